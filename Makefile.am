@@ -1,0 +1,18 @@
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src $(JANSSON_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes \
+	-Wmissing-prototypes -Wundef -Wvla $(WERROR_CFLAGS)
+ARFLAGS = cr
+
+bin_PROGRAMS =
+pkglibexec_PROGRAMS =
+noinst_LIBRARIES =
+noinst_HEADERS = src/abi/calls.h src/abi/types.h
+check_PROGRAMS =
+TESTS =
+EXTRA_DIST =
+CLEANFILES =
+
+include src/sim/local.mk
+include src/oracle/local.mk
+include tests/local.mk
+include build-aux/local.mk

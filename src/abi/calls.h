@@ -1,0 +1,68 @@
+/* Every CUDA and NCCL call that bindcheck makes, as X(result, name, parameters).
+ * The loader builds its table from these lists and the simulator its prototypes.
+ * The OPTIONAL lists hold what CUDA 12.0 or NCCL 2.18 lacks. */
+#ifndef BINDCHECK_ABI_CALLS_H
+#define BINDCHECK_ABI_CALLS_H
+
+/* clang-format off */
+#define CUDART_CALLS(X) \
+	X(const char *, cudaGetErrorString, (cudaError_t)) \
+	X(cudaError_t, cudaRuntimeGetVersion, (int *)) \
+	X(cudaError_t, cudaDriverGetVersion, (int *)) \
+	X(cudaError_t, cudaGetDeviceCount, (int *)) \
+	X(cudaError_t, cudaGetDevice, (int *)) \
+	X(cudaError_t, cudaSetDevice, (int)) \
+	X(cudaError_t, cudaDeviceGetAttribute, (int *, enum cudaDeviceAttr, int)) \
+	X(cudaError_t, cudaDeviceGetPCIBusId, (char *, int, int)) \
+	X(cudaError_t, cudaDeviceSynchronize, (void)) \
+	X(cudaError_t, cudaMalloc, (void **, size_t)) \
+	X(cudaError_t, cudaFree, (void *)) \
+	X(cudaError_t, cudaMallocHost, (void **, size_t)) \
+	X(cudaError_t, cudaFreeHost, (void *)) \
+	X(cudaError_t, cudaPointerGetAttributes, (struct cudaPointerAttributes *, const void *)) \
+	X(cudaError_t, cudaMemcpy, (void *, const void *, size_t, enum cudaMemcpyKind)) \
+	X(cudaError_t, cudaMemcpyAsync, \
+	  (void *, const void *, size_t, enum cudaMemcpyKind, cudaStream_t)) \
+	X(cudaError_t, cudaStreamCreateWithFlags, (cudaStream_t *, unsigned int)) \
+	X(cudaError_t, cudaStreamDestroy, (cudaStream_t)) \
+	X(cudaError_t, cudaStreamSynchronize, (cudaStream_t)) \
+	X(cudaError_t, cudaStreamQuery, (cudaStream_t)) \
+	X(cudaError_t, cudaStreamWaitEvent, (cudaStream_t, cudaEvent_t, unsigned int)) \
+	X(cudaError_t, cudaLaunchHostFunc, (cudaStream_t, cudaHostFn_t, void *)) \
+	X(cudaError_t, cudaEventCreateWithFlags, (cudaEvent_t *, unsigned int)) \
+	X(cudaError_t, cudaEventDestroy, (cudaEvent_t)) \
+	X(cudaError_t, cudaEventRecord, (cudaEvent_t, cudaStream_t))
+
+#define CUDART_OPTIONAL_CALLS(X) \
+	X(cudaError_t, cudaStreamGetDevice, (cudaStream_t, int *))
+
+#define DRIVER_CALLS(X) \
+	X(CUresult, cuInit, (unsigned int)) \
+	X(CUresult, cuDeviceGet, (CUdevice *, int)) \
+	X(CUresult, cuDeviceGetName, (char *, int, CUdevice)) \
+	X(CUresult, cuDeviceGetUuid_v2, (CUuuid *, CUdevice)) \
+	X(CUresult, cuDevicePrimaryCtxGetState, (CUdevice, unsigned int *, int *))
+
+#define NCCL_CALLS(X) \
+	X(const char *, ncclGetErrorString, (ncclResult_t)) \
+	X(const char *, ncclGetLastError, (ncclComm_t)) \
+	X(ncclResult_t, ncclGetVersion, (int *)) \
+	X(ncclResult_t, ncclGetUniqueId, (ncclUniqueId *)) \
+	X(ncclResult_t, ncclCommInitRank, (ncclComm_t *, int, ncclUniqueId, int)) \
+	X(ncclResult_t, ncclCommInitRankConfig, \
+	  (ncclComm_t *, int, ncclUniqueId, int, ncclConfig_t *)) \
+	X(ncclResult_t, ncclCommDestroy, (ncclComm_t)) \
+	X(ncclResult_t, ncclCommAbort, (ncclComm_t)) \
+	X(ncclResult_t, ncclCommGetAsyncError, (ncclComm_t, ncclResult_t *)) \
+	X(ncclResult_t, ncclCommCount, (ncclComm_t, int *)) \
+	X(ncclResult_t, ncclCommCuDevice, (ncclComm_t, int *)) \
+	X(ncclResult_t, ncclCommUserRank, (ncclComm_t, int *)) \
+	X(ncclResult_t, ncclGroupStart, (void)) \
+	X(ncclResult_t, ncclGroupEnd, (void)) \
+	X(ncclResult_t, ncclAllReduce, \
+	  (const void *, void *, size_t, ncclDataType_t, ncclRedOp_t, ncclComm_t, cudaStream_t))
+
+#define NCCL_OPTIONAL_CALLS(X)
+/* clang-format on */
+
+#endif

@@ -1,0 +1,144 @@
+/* The CUDA and NCCL types that bindcheck uses, so that the build needs no toolkit.
+ * tests/abi compares them with NVIDIA's headers. */
+#ifndef BINDCHECK_ABI_TYPES_H
+#define BINDCHECK_ABI_TYPES_H
+
+#include <stddef.h>
+
+typedef enum {
+	cudaSuccess = 0,
+	cudaErrorInvalidValue = 1,
+	cudaErrorMemoryAllocation = 2,
+	cudaErrorInitializationError = 3,
+	cudaErrorStubLibrary = 34,
+	cudaErrorInsufficientDriver = 35,
+	cudaErrorDevicesUnavailable = 46,
+	cudaErrorNoDevice = 100,
+	cudaErrorInvalidDevice = 101,
+	cudaErrorECCUncorrectable = 214,
+	cudaErrorPeerAccessUnsupported = 217,
+	cudaErrorNvlinkUncorrectable = 220,
+	cudaErrorInvalidResourceHandle = 400,
+	cudaErrorNotReady = 600,
+	cudaErrorIllegalAddress = 700,
+	cudaErrorNotSupported = 801,
+	cudaErrorSystemNotReady = 802,
+	cudaErrorSystemDriverMismatch = 803,
+	cudaErrorUnknown = 999,
+} cudaError_t;
+
+enum cudaMemcpyKind {
+	cudaMemcpyHostToHost = 0,
+	cudaMemcpyHostToDevice = 1,
+	cudaMemcpyDeviceToHost = 2,
+	cudaMemcpyDeviceToDevice = 3,
+	cudaMemcpyDefault = 4,
+};
+
+enum cudaMemoryType {
+	cudaMemoryTypeUnregistered = 0,
+	cudaMemoryTypeHost = 1,
+	cudaMemoryTypeDevice = 2,
+	cudaMemoryTypeManaged = 3,
+};
+
+enum cudaDeviceAttr {
+	cudaDevAttrComputeMode = 20,
+	cudaDevAttrComputeCapabilityMajor = 75,
+	cudaDevAttrComputeCapabilityMinor = 76,
+};
+
+#define cudaStreamDefault 0
+#define cudaStreamNonBlocking 1
+#define cudaEventDisableTiming 2
+
+/* CUDA 13's layout. CUDA 12 stops before `reserved`. */
+struct cudaPointerAttributes {
+	enum cudaMemoryType type;
+	int device;
+	void *devicePointer;
+	void *hostPointer;
+	long reserved[8];
+};
+
+typedef struct CUstream_st *cudaStream_t;
+typedef struct CUevent_st *cudaEvent_t;
+typedef void (*cudaHostFn_t)(void *);
+
+typedef enum {
+	CUDA_SUCCESS = 0,
+	CUDA_ERROR_INVALID_VALUE = 1,
+	CUDA_ERROR_NOT_INITIALIZED = 3,
+	CUDA_ERROR_NO_DEVICE = 100,
+	CUDA_ERROR_INVALID_DEVICE = 101,
+} CUresult;
+
+typedef int CUdevice;
+
+typedef struct {
+	char bytes[16];
+} CUuuid;
+
+typedef enum {
+	ncclSuccess = 0,
+	ncclUnhandledCudaError = 1,
+	ncclSystemError = 2,
+	ncclInternalError = 3,
+	ncclInvalidArgument = 4,
+	ncclInvalidUsage = 5,
+	ncclRemoteError = 6,
+	ncclInProgress = 7,
+} ncclResult_t;
+
+typedef enum {
+	ncclInt8 = 0,
+	ncclUint8 = 1,
+	ncclInt32 = 2,
+	ncclUint32 = 3,
+	ncclInt64 = 4,
+	ncclUint64 = 5,
+	ncclFloat16 = 6,
+	ncclFloat32 = 7,
+	ncclFloat64 = 8,
+	ncclBfloat16 = 9,
+	ncclFloat8e4m3 = 10,
+	ncclFloat8e5m2 = 11,
+} ncclDataType_t;
+
+typedef enum {
+	ncclSum = 0,
+	ncclProd = 1,
+	ncclMax = 2,
+	ncclMin = 3,
+	ncclAvg = 4,
+	ncclMaxRedOp = 0x7fffffff,
+} ncclRedOp_t;
+
+typedef enum {
+	ncclScalarDevice = 0,
+	ncclScalarHostImmediate = 1,
+} ncclScalarResidence_t;
+
+typedef struct ncclComm *ncclComm_t;
+
+typedef struct {
+	char internal[128];
+} ncclUniqueId;
+
+#define NCCL_SPLIT_NOCOLOR (-1)
+#define NCCL_CONFIG_MAGIC 0xcafebeefU
+
+/* NCCL 2.18's layout. Later versions append fields, and read only `size` bytes. */
+typedef struct {
+	size_t size;
+	unsigned int magic;
+	unsigned int version;
+	int blocking;
+	int cgaClusterSize;
+	int minCTAs;
+	int maxCTAs;
+	const char *netName;
+	int splitShare;
+} ncclConfig_t;
+
+#endif
