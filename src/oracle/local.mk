@@ -1,1 +1,23 @@
-noinst_HEADERS += src/oracle/oracle.h
+noinst_LIBRARIES += liboracle.a
+liboracle_a_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
+liboracle_a_SOURCES = \
+	%D%/blame.c \
+	%D%/evidence.c \
+	%D%/evidence.h \
+	%D%/explain.c \
+	%D%/format.c \
+	%D%/format.h \
+	%D%/kernel.h \
+	%D%/kernel32.c \
+	%D%/kernel64.c \
+	%D%/lanes/block.h \
+	%D%/lanes/extremes.h \
+	%D%/lanes/floats.h \
+	%D%/lanes/integers.h \
+	%D%/lanes/loops.h \
+	%D%/lanes/specials.h \
+	%D%/misplaced.c \
+	%D%/oracle.c \
+	%D%/oracle.h \
+	%D%/plan.c \
+	%D%/plan.h

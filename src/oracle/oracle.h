@@ -73,13 +73,13 @@ void oracle_fill_input(const struct oracle_case *c, int rank, size_t first, size
 void oracle_fill_expected(const struct oracle_case *c, size_t first, size_t count, void *out);
 /* No element of this is an accepted result at its index. */
 void oracle_fill_poison(const struct oracle_case *c, size_t first, size_t count, void *out);
-/* Writes one element. It depends on the seed and the rank but not on the call. */
+/* Writes one element. It depends only on the type and the rank. */
 void oracle_premul_scalar(const struct oracle_case *c, int rank, void *out);
 
 /* True if every element is right. Always fills `mismatch`, with kind unknown and rank -1. */
 bool oracle_verify(const struct oracle_case *c, size_t first, size_t count, const void *found,
                    struct oracle_mismatch *mismatch);
-/* After a failed verify of the same buffer, which `rank` holds: sets kind and rank. */
+/* For a buffer that `rank` holds: fills `mismatch` as oracle_verify() does, then kind and rank. */
 void oracle_explain(const struct oracle_case *c, int rank, bool in_place, size_t first,
                     size_t count, const void *found, struct oracle_mismatch *mismatch);
 

@@ -1,0 +1,47 @@
+/* The constants of one case, worked out once so that the element loops need no decisions. */
+#ifndef BINDCHECK_ORACLE_PLAN_H
+#define BINDCHECK_ORACLE_PLAN_H
+
+#include "oracle/format.h"
+
+/* 2^64 over the golden ratio: odd, and its multiples spread evenly. */
+#define GOLDEN_64 UINT64_C(0x9e3779b97f4a7c15)
+
+struct oracle_plan {
+	struct oracle_format format;
+	enum oracle_op op;
+	int nranks;
+	int source;
+	bool float_math; /* false for integers and for copies */
+	bool specials;
+	uint64_t key;
+	int first_leader; /* the rank in position 0 at index 0 */
+	int contributors; /* positions from here on hold zero */
+	/* A float share is about `step` units, and a unit is a power of two drawn per element. */
+	uint64_t step;
+	uint64_t jitter_mask;
+	int lowest_unit;
+	int unit_bits; /* log2 of the number of units */
+	int tolerance; /* in representable values; not zero only for float avg */
+};
+
+/* A PreMulSum scalar for floats: plus or minus a power of two, so that scaling is exact. */
+struct oracle_scale {
+	bool negative;
+	int exponent;
+};
+
+struct oracle_plan oracle_plan(const struct oracle_case *c);
+struct oracle_scale oracle_float_scalar(int rank);
+/* Odd, so that it has an inverse. */
+uint64_t oracle_integer_scalar(int rank);
+
+/* The finaliser of SplitMix64. */
+static inline uint64_t mix64(uint64_t x)
+{
+	x = (x ^ x >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+	x = (x ^ x >> 27) * UINT64_C(0x94d049bb133111eb);
+	return x ^ x >> 31;
+}
+
+#endif
