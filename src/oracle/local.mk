@@ -21,3 +21,17 @@ liboracle_a_SOURCES = \
 	%D%/oracle.h \
 	%D%/plan.c \
 	%D%/plan.h
+
+if HAVE_CHECK
+check_PROGRAMS += tests/bin/oracle
+TESTS += tests/bin/oracle
+tests_bin_oracle_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
+tests_bin_oracle_LDADD = liboracle.a $(CHECK_LIBS) -lm
+tests_bin_oracle_SOURCES = \
+	tests/oracle/explain.c \
+	tests/oracle/main.c \
+	tests/oracle/model.c \
+	tests/oracle/model.h \
+	tests/oracle/results.c \
+	tests/oracle/suites.h
+endif

@@ -92,9 +92,9 @@ const char *oracle_unsupported(const struct oracle_case *c)
 		return NULL;
 	if (format->fraction_bits && ceil_log2((uint64_t)c->nranks) >= format->bias)
 		return "1/N is subnormal in this type";
-	if ((uint64_t)c->nranks > low_bits(format->bits - format->is_signed) &&
-	    !format->fraction_bits)
-		return "N does not fit this type, so nearly every average is 0";
+	if (!format->fraction_bits &&
+	    ceil_log2((uint64_t)c->nranks) >= format->bits - format->is_signed)
+		return "most averages are 0 in this type";
 	return NULL;
 }
 
