@@ -3,6 +3,8 @@
 #ifndef BINDCHECK_ORACLE_LANES_BLOCK_H
 #define BINDCHECK_ORACLE_LANES_BLOCK_H
 
+#include <string.h>
+
 #include "oracle/kernel.h"
 
 #ifdef ORACLE_WIDE_LANES
@@ -18,6 +20,17 @@ enum {
 static inline lane mix(lane x)
 {
 	return mix64(x);
+}
+
+/* AVX2 cannot convert 64-bit integers, so each half is set into the fraction of a constant. */
+static inline real to_real(lane x)
+{
+	const lane halves[] = {x >> 32 | 0x4530000000000000, (x & UINT32_MAX) | 0x4330000000000000};
+	real high, low;
+
+	memcpy(&high, &halves[0], sizeof(high));
+	memcpy(&low, &halves[1], sizeof(low));
+	return (high - 0x1p84) + (low - 0x1p52);
 }
 #else
 typedef uint32_t lane;
@@ -35,6 +48,11 @@ static inline lane mix(lane x)
 	x = (x ^ x >> 16) * 0x7feb352dU;
 	x = (x ^ x >> 15) * 0x846ca68bU;
 	return x ^ x >> 16;
+}
+
+static inline real to_real(lane x)
+{
+	return (real)(signed_lane)x;
 }
 #endif
 
@@ -59,18 +77,25 @@ static inline uint32_t small_quotient(uint32_t x, int divisor)
 	return x * (((1U << 22) + (uint32_t)divisor - 1) / (uint32_t)divisor) >> 22;
 }
 
+/* The draw is well mixed already, so one round is enough to set the positions apart. */
 static inline lane own_draw(lane draw, lane position)
 {
-	return mix(draw + position * GOLDEN);
+	lane x = draw + position * GOLDEN;
+
+	x = (x ^ x >> LANE_BITS / 2) * GOLDEN;
+	return x ^ x >> LANE_BITS / 2;
 }
 
-/* A random walk from 0 that stays at `draw` from position `end` on. Each share is one step of it,
- * so the shares add up to `draw` without anyone adding them. */
-static inline lane walk(lane draw, lane position, lane end)
+/* Each share is one step of a random walk from 0 to `draw`, so the shares add up to `draw`
+ * without anyone adding them. These give the two ends of the step, for a position below `end`. */
+static inline lane step_from(lane draw, lane position)
 {
-	const bool arrived = (signed_lane)position >= (signed_lane)end;
+	return pick(position == 0, 0, own_draw(draw, position));
+}
 
-	return pick(position == 0, 0, pick(arrived, draw, own_draw(draw, position)));
+static inline lane step_to(lane draw, lane position, lane end)
+{
+	return pick(position + 1 == end, draw, own_draw(draw, position + 1));
 }
 
 /* Takes as many of `count` elements as lie before the next multiple of BLOCK_LENGTH. */
@@ -98,7 +123,7 @@ static inline void place_rank(struct block *b, const struct oracle_plan *plan, i
 	for (int i = 0; i < b->length; i++) {
 		const int position = start - i + (int)small_quotient((uint32_t)i, n) * n;
 
-		b->position[i] = (lane)(position + (n & -(position < 0)));
+		b->position[i] = (uint32_t)(position < 0 ? position + n : position);
 	}
 }
 

@@ -3,8 +3,6 @@
 #ifndef BINDCHECK_ORACLE_LANES_FLOATS_H
 #define BINDCHECK_ORACLE_LANES_FLOATS_H
 
-#include <string.h>
-
 #include "oracle/lanes/block.h"
 
 static inline lane sign_of(lane draw, const struct oracle_plan *plan)
@@ -15,11 +13,6 @@ static inline lane sign_of(lane draw, const struct oracle_plan *plan)
 static inline lane unit_of(lane draw, const struct oracle_plan *plan)
 {
 	return (draw << 1 >> (LANE_BITS - plan->unit_bits)) + (lane)plan->lowest_unit;
-}
-
-static inline real to_real(lane units)
-{
-	return (real)(signed_lane)units;
 }
 
 /* The element nearest to x * 2^exponent, which must be positive and normal. */
@@ -45,8 +38,8 @@ static inline void float_sum_input(struct block *b, const struct oracle_plan *pl
 	for (int i = 0; i < b->length; i++) {
 		const lane draw = b->draw[i];
 		const lane position = b->position[i];
-		const lane units = (lane)plan->step + (walk(draw, position + 1, end) & jitter) -
-		                   (walk(draw, position, end) & jitter);
+		const lane units = (lane)plan->step + (step_to(draw, position, end) & jitter) -
+		                   (step_from(draw, position) & jitter);
 		const lane share =
 			encode(to_real(units), unit_of(draw, plan) - (lane)scale.exponent, plan);
 
@@ -87,7 +80,7 @@ static inline void float_prod_input(struct block *b, const struct oracle_plan *p
 		const lane position = b->position[i];
 		const lane lead =
 			encode(to_real(leading_factor(draw, plan)), unit_of(draw, plan), plan);
-		const lane turn = walk(draw, position, end) ^ walk(draw, position + 1, end);
+		const lane turn = step_from(draw, position) ^ step_to(draw, position, end);
 
 		b->value[i] = pick(position == 0, lead, pick(position == 1, three, one)) |
 		              sign_of(turn, plan);

@@ -8,7 +8,7 @@
 static inline lane integer_share(lane draw, lane position, lane nranks)
 {
 	const lane next = position + 1;
-	const lane from = (walk(draw, position, nranks) & ~(lane)1) | (position & 1);
+	const lane from = (step_from(draw, position) & ~(lane)1) | (position & 1);
 	const lane to = (own_draw(draw, next) & ~(lane)1) | (next & 1);
 
 	return pick(next == nranks, draw, to) - from;
