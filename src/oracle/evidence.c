@@ -83,7 +83,7 @@ double oracle_result_bits(const struct oracle_plan *plan, uint64_t found)
 	if (plan->float_math)
 		return float_result_bits(plan);
 	if (plan->op != ORACLE_AVG)
-		return plan->format.bits - 1;
+		return plan->format.bits - 2;
 	/* Signed division rounds to zero from both sides, so zero is twice as common. */
 	return plan->format.bits - ceil_log2((uint64_t)plan->nranks) -
 	       (plan->format.is_signed && found == 0);

@@ -223,15 +223,15 @@ END_TEST
 
 START_TEST(cases_that_cannot_be_judged_are_skipped)
 {
-	static const struct {
-		ncclDataType_t type;
-		int most_ranks;
-	} limits[] = {
-		{ncclFloat8e4m3, 64}, {ncclInt8, 64}, {ncclUint8, 128}, {ncclFloat16, 16384}};
+	static const struct oracle_case largest[] = {
+		{.type = ncclFloat8e4m3, .op = ORACLE_AVG, .nranks = 64},
+		{.type = ncclInt8, .op = ORACLE_AVG, .nranks = 64},
+		{.type = ncclUint8, .op = ORACLE_AVG, .nranks = 128},
+		{.type = ncclFloat16, .op = ORACLE_AVG, .nranks = 16384},
+	};
 
-	for (int i = 0; i < LENGTH(limits); i++) {
-		struct oracle_case c = {
-			.type = limits[i].type, .op = ORACLE_AVG, .nranks = limits[i].most_ranks};
+	for (int i = 0; i < LENGTH(largest); i++) {
+		struct oracle_case c = largest[i];
 
 		ck_assert_ptr_null(oracle_unsupported(&c));
 		c.nranks++;

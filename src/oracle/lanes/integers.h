@@ -76,19 +76,20 @@ static inline lane as_factor(lane share, const struct oracle_plan *plan)
 	return 1 + (share << plan->format.bits / 2);
 }
 
+/* The leader's extra factor is 3 modulo 4, so its input is never 1. */
 static inline void integer_prod_input(struct block *b, const struct oracle_plan *plan)
 {
 	for (int i = 0; i < b->length; i++) {
 		const lane share = integer_share(b->draw[i], b->position[i], (lane)plan->nranks);
 
-		b->value[i] = as_factor(share, plan) * pick(b->position[i] == 0, b->draw[i] | 1, 1);
+		b->value[i] = as_factor(share, plan) * pick(b->position[i] == 0, b->draw[i] | 3, 1);
 	}
 }
 
 static inline void integer_prod_result(struct block *b, const struct oracle_plan *plan)
 {
 	for (int i = 0; i < b->length; i++)
-		b->value[i] = as_factor(b->draw[i], plan) * (b->draw[i] | 1);
+		b->value[i] = as_factor(b->draw[i], plan) * (b->draw[i] | 3);
 }
 
 #endif
