@@ -1,3 +1,4 @@
+EXTRA_DIST += docs/oracle.md
 noinst_LIBRARIES += liboracle.a
 liboracle_a_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
 liboracle_a_SOURCES = \
