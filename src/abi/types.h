@@ -19,11 +19,16 @@ typedef enum {
 	cudaErrorPeerAccessUnsupported = 217,
 	cudaErrorNvlinkUncorrectable = 220,
 	cudaErrorInvalidResourceHandle = 400,
+	cudaErrorIllegalState = 401,
 	cudaErrorNotReady = 600,
 	cudaErrorIllegalAddress = 700,
+	cudaErrorNotPermitted = 800,
 	cudaErrorNotSupported = 801,
 	cudaErrorSystemNotReady = 802,
 	cudaErrorSystemDriverMismatch = 803,
+	cudaErrorStreamCaptureUnsupported = 900,
+	cudaErrorStreamCaptureInvalidated = 901,
+	cudaErrorStreamCaptureImplicit = 906,
 	cudaErrorUnknown = 999,
 } cudaError_t;
 
@@ -48,6 +53,14 @@ enum cudaDeviceAttr {
 	cudaDevAttrComputeCapabilityMinor = 76,
 };
 
+enum cudaStreamCaptureMode {
+	cudaStreamCaptureModeGlobal = 0,
+	cudaStreamCaptureModeThreadLocal = 1,
+	cudaStreamCaptureModeRelaxed = 2,
+};
+
+#define cudaStreamLegacy ((cudaStream_t)0x1)
+#define cudaStreamPerThread ((cudaStream_t)0x2)
 #define cudaStreamDefault 0
 #define cudaStreamNonBlocking 1
 #define cudaEventDisableTiming 2
@@ -63,7 +76,13 @@ struct cudaPointerAttributes {
 
 typedef struct CUstream_st *cudaStream_t;
 typedef struct CUevent_st *cudaEvent_t;
+typedef struct CUgraph_st *cudaGraph_t;
+typedef struct CUgraphExec_st *cudaGraphExec_t;
 typedef void (*cudaHostFn_t)(void *);
+
+typedef struct dim3 {
+	unsigned int x, y, z;
+} dim3;
 
 typedef enum {
 	CUDA_SUCCESS = 0,
