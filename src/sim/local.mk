@@ -1,0 +1,95 @@
+# The simulated libraries. They stay off the system's search path.
+simdir = $(pkglibexecdir)/sim
+sim_PROGRAMS = sim/libcuda.so.1 sim/libcudart.so.13 sim/libnccl.so.2
+
+simulator_cflags = $(AM_CFLAGS) -fPIC -fvisibility=hidden
+# nodelete: their threads outlive a dlclose.
+simulator_ldflags = -shared -Wl,-soname,$(@F) -Wl,-Bsymbolic -Wl,-z,defs,-z,now,-z,nodelete
+# DT_RPATH, unlike DT_RUNPATH, wins over a real libcuda on LD_LIBRARY_PATH.
+simulator_rpath = -Wl,--disable-new-dtags,-rpath,'$$ORIGIN'
+
+sim_libcuda_so_1_CFLAGS = $(simulator_cflags)
+sim_libcuda_so_1_LDFLAGS = $(simulator_ldflags)
+sim_libcuda_so_1_SOURCES = \
+	%D%/exports.h \
+	%D%/driver/api.c \
+	%D%/driver/copy.c \
+	%D%/driver/device.c \
+	%D%/driver/driver.h \
+	%D%/driver/event.c \
+	%D%/driver/fault.c \
+	%D%/driver/fault.h \
+	%D%/driver/fault_spec.c \
+	%D%/driver/fault_spec.h \
+	%D%/driver/graph.c \
+	%D%/driver/internal.h \
+	%D%/driver/memory.c \
+	%D%/driver/settings.c \
+	%D%/driver/stream.c \
+	%D%/driver/support.c
+
+sim_libcudart_so_13_CFLAGS = $(simulator_cflags)
+sim_libcudart_so_13_LDFLAGS = $(simulator_ldflags) $(simulator_rpath) \
+	-Wl,--version-script,$(srcdir)/%D%/runtime/libcudart.map
+sim_libcudart_so_13_LDADD = sim/libcuda.so.1
+sim_libcudart_so_13_DEPENDENCIES = sim/libcuda.so.1$(EXEEXT) %D%/runtime/libcudart.map
+sim_libcudart_so_13_SOURCES = %D%/runtime/api.c
+EXTRA_DIST += %D%/runtime/libcudart.map
+
+sim_libnccl_so_2_CFLAGS = $(simulator_cflags) -ftree-vectorize
+sim_libnccl_so_2_LDFLAGS = $(simulator_ldflags) $(simulator_rpath)
+sim_libnccl_so_2_LDADD = sim/libcuda.so.1
+sim_libnccl_so_2_SOURCES = \
+	%D%/nccl/algorithms.c \
+	%D%/nccl/algorithms.h \
+	%D%/nccl/api.c \
+	%D%/nccl/arithmetic.c \
+	%D%/nccl/arithmetic.h \
+	%D%/nccl/bootstrap.c \
+	%D%/nccl/bootstrap.h \
+	%D%/nccl/comm.c \
+	%D%/nccl/comm.h \
+	%D%/nccl/damage.c \
+	%D%/nccl/damage.h \
+	%D%/nccl/enqueue.c \
+	%D%/nccl/enqueue.h \
+	%D%/nccl/group.c \
+	%D%/nccl/group.h \
+	%D%/nccl/kernel.c \
+	%D%/nccl/kernel.h \
+	%D%/nccl/lifecycle.c \
+	%D%/nccl/lifecycle.h \
+	%D%/nccl/log.c \
+	%D%/nccl/log.h \
+	%D%/nccl/mesh.c \
+	%D%/nccl/mesh.h \
+	%D%/nccl/minifloat.h \
+	%D%/nccl/peer_checks.c \
+	%D%/nccl/peer_checks.h \
+	%D%/nccl/resource.c \
+	%D%/nccl/resource.h \
+	%D%/nccl/socket.c \
+	%D%/nccl/socket.h \
+	%D%/nccl/task.c \
+	%D%/nccl/task.h \
+	%D%/nccl/tuning.c \
+	%D%/nccl/tuning.h
+
+# The unversioned names, for -lnccl and the like.
+simulator_links = sim/libcuda.so sim/libcudart.so sim/libnccl.so
+noinst_DATA = $(simulator_links)
+CLEANFILES += $(simulator_links)
+
+sim/libcuda.so: sim/libcuda.so.1$(EXEEXT)
+	$(AM_V_GEN)rm -f $@ && $(LN_S) libcuda.so.1 $@
+sim/libcudart.so: sim/libcudart.so.13$(EXEEXT)
+	$(AM_V_GEN)rm -f $@ && $(LN_S) libcudart.so.13 $@
+sim/libnccl.so: sim/libnccl.so.2$(EXEEXT)
+	$(AM_V_GEN)rm -f $@ && $(LN_S) libnccl.so.2 $@
+
+install-data-local: $(simulator_links)
+	$(MKDIR_P) '$(DESTDIR)$(simdir)'
+	cp -P -f $(simulator_links) '$(DESTDIR)$(simdir)'
+
+uninstall-local:
+	for link in $(simulator_links); do rm -f '$(DESTDIR)$(pkglibexecdir)'/$$link; done

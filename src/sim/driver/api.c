@@ -1,0 +1,84 @@
+/* The public calls of libcuda. The driver's error codes equal the runtime's. */
+#include "sim/driver/fault.h"
+#include "sim/driver/internal.h"
+#include "sim/exports.h"
+
+#include <stdio.h>
+
+const char bindcheckSimulator[] = "libcuda";
+
+static cudaError_t describe(CUdevice device, const void *output, struct bcsim_gpu *gpu)
+{
+	if (!driver_started())
+		return cudaErrorInitializationError;
+	return output ? bcsim_device_describe(device, gpu) : cudaErrorInvalidValue;
+}
+
+static cudaError_t get_device(CUdevice *device, int ordinal)
+{
+	struct bcsim_gpu gpu;
+	const cudaError_t error = describe(ordinal, device, &gpu);
+
+	if (!error)
+		*device = ordinal;
+	return error;
+}
+
+static cudaError_t get_name(char *name, int size, CUdevice device)
+{
+	struct bcsim_gpu gpu;
+	const cudaError_t error = size > 0 ? describe(device, name, &gpu) : cudaErrorInvalidValue;
+
+	if (!error)
+		snprintf(name, (size_t)size, "Simulated GPU");
+	return error;
+}
+
+static cudaError_t get_uuid(CUuuid *uuid, CUdevice device)
+{
+	struct bcsim_gpu gpu;
+	const cudaError_t error = describe(device, uuid, &gpu);
+
+	if (!error)
+		*uuid = gpu.uuid;
+	return error;
+}
+
+static cudaError_t get_context_state(CUdevice device, unsigned int *flags, int *active)
+{
+	struct bcsim_gpu gpu;
+	const cudaError_t error = flags ? describe(device, active, &gpu) : cudaErrorInvalidValue;
+
+	if (!error) {
+		*flags = 0;
+		*active = context_active(device);
+	}
+	return error;
+}
+
+CUresult cuInit(unsigned int flags)
+{
+	int count;
+
+	return CALL(flags ? cudaErrorInvalidValue : bcsim_device_count(&count));
+}
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal)
+{
+	return CALL(get_device(device, ordinal));
+}
+
+CUresult cuDeviceGetName(char *name, int size, CUdevice device)
+{
+	return CALL(get_name(name, size, device));
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
+{
+	return CALL(get_uuid(uuid, device));
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned int *flags, int *active)
+{
+	return CALL(get_context_state(device, flags, active));
+}

@@ -1,0 +1,259 @@
+/* Which GPUs the process sees, which is current, and which have a primary context. */
+#include "sim/driver/internal.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum {
+	COMPUTE_MODE_DEFAULT = 0,
+	COMPUTE_MODE_EXCLUSIVE_PROCESS = 3
+};
+
+static struct {
+	int index;
+	atomic_bool has_context;
+	_Atomic cudaError_t poison;
+} devices[MAX_DEVICES];
+
+static int device_count;
+static cudaError_t start_error;
+static atomic_bool started;
+static char *exclusive_key;
+static pthread_mutex_t context_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local int current;
+
+static CUuuid uuid_of(int index)
+{
+	const uint64_t halves[] = {bcsim_hash((uint64_t)index, bcsim_host_name()),
+	                           bcsim_hash((uint64_t)index + MAX_DEVICES, bcsim_host_name())};
+	CUuuid uuid;
+
+	memcpy(uuid.bytes, halves, sizeof(uuid.bytes));
+	return uuid;
+}
+
+static bool uuid_starts_with(int index, const char *prefix)
+{
+	const CUuuid uuid = uuid_of(index);
+	char text[48] = "GPU";
+	char *end = text + strlen(text);
+
+	for (int i = 0; i < 16; i++) {
+		const bool dash = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
+
+		end += sprintf(end, "%s%02x", dash ? "-" : "", (unsigned char)uuid.bytes[i]);
+	}
+	return strncasecmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* The GPU that an entry of CUDA_VISIBLE_DEVICES names, or -1. */
+static int index_named(const char *entry, int installed)
+{
+	int found = -1;
+	long index;
+
+	entry += strspn(entry, " ");
+	if (bcsim_parse_number(entry, &index))
+		return index < installed ? (int)index : -1;
+	if (strncmp(entry, "GPU-", 4) != 0)
+		return -1;
+	for (int i = 0; i < installed; i++) {
+		if (!uuid_starts_with(i, entry))
+			continue;
+		if (found >= 0)
+			return -1;
+		found = i;
+	}
+	return found;
+}
+
+static void list_visible(const char *visible, int installed)
+{
+	char *list = bcsim_clone(visible, strlen(visible) + 1);
+	bool listed[MAX_DEVICES] = {false};
+
+	for (char *rest = list; rest;) {
+		const int index = index_named(strsep(&rest, ","), installed);
+
+		if (index < 0)
+			break;
+		if (listed[index]) {
+			start_error = cudaErrorInvalidDevice;
+			break;
+		}
+		listed[index] = true;
+		devices[device_count++].index = index;
+	}
+	free(list);
+}
+
+/* The stream threads do not survive a fork, and neither does real CUDA. */
+static void disable_in_child(void)
+{
+	start_error = cudaErrorInitializationError;
+}
+
+static void discover(void)
+{
+	const int installed = (int)bcsim_setting("BINDCHECK_SIM_GPUS", 4, MAX_DEVICES);
+	const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+	const char *key = getenv("BINDCHECK_SIM_EXCLUSIVE");
+
+	if (visible)
+		list_visible(visible, installed);
+	else
+		for (; device_count < installed; device_count++)
+			devices[device_count].index = device_count;
+	if (key && *key)
+		exclusive_key = bcsim_clone(key, strlen(key) + 1);
+	if (!device_count)
+		start_error = cudaErrorNoDevice;
+	if (settings_rejected())
+		start_error = cudaErrorInitializationError;
+	pthread_atfork(NULL, NULL, disable_in_child);
+	started = !start_error;
+}
+
+static cudaError_t start(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, discover);
+	return start_error;
+}
+
+static cudaError_t check_ordinal(int device)
+{
+	const cudaError_t error = start();
+
+	if (error)
+		return error;
+	return device >= 0 && device < device_count ? cudaSuccess : cudaErrorInvalidDevice;
+}
+
+bool driver_started(void)
+{
+	return started;
+}
+
+cudaError_t bcsim_device_count(int *count)
+{
+	const cudaError_t error = start();
+
+	if (!count)
+		return cudaErrorInvalidValue;
+	*count = error ? 0 : device_count;
+	return error;
+}
+
+int bcsim_current_device(void)
+{
+	return current;
+}
+
+void device_make_current(int device)
+{
+	current = device;
+}
+
+cudaError_t bcsim_device_get(int *device)
+{
+	const cudaError_t error = device ? start() : cudaErrorInvalidValue;
+
+	if (!error)
+		*device = current;
+	return error;
+}
+
+cudaError_t bcsim_device_set(int device)
+{
+	const cudaError_t error = bcsim_context_open(device);
+
+	if (!error)
+		current = device;
+	return error;
+}
+
+cudaError_t bcsim_device_describe(int device, struct bcsim_gpu *gpu)
+{
+	const cudaError_t error = check_ordinal(device);
+
+	if (error)
+		return error;
+	gpu->index = devices[device].index;
+	gpu->uuid = uuid_of(gpu->index);
+	gpu->pci_domain = (unsigned int)gpu->index / 128;
+	gpu->pci_bus = 0x10 + (unsigned int)gpu->index % 128;
+	return cudaSuccess;
+}
+
+cudaError_t bcsim_device_attribute(int *value, enum cudaDeviceAttr attribute, int device)
+{
+	const cudaError_t error = value ? check_ordinal(device) : cudaErrorInvalidValue;
+
+	if (error)
+		return error;
+	switch (attribute) {
+	case cudaDevAttrComputeMode:
+		*value = exclusive_key ? COMPUTE_MODE_EXCLUSIVE_PROCESS : COMPUTE_MODE_DEFAULT;
+		return cudaSuccess;
+	case cudaDevAttrComputeCapabilityMajor:
+		*value = 9;
+		return cudaSuccess;
+	case cudaDevAttrComputeCapabilityMinor:
+		*value = 0;
+		return cudaSuccess;
+	}
+	return cudaErrorInvalidValue;
+}
+
+/* An abstract socket name is a lock that leaves no file and that dies with its holder. */
+static bool claim_exclusively(int index)
+{
+	struct sockaddr_un name = {.sun_family = AF_UNIX};
+	const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	if (fd < 0)
+		return false;
+	snprintf(name.sun_path + 1, sizeof(name.sun_path) - 1, "bindcheck-sim-%" PRIx64 "-%d",
+	         bcsim_hash(bcsim_hash(0, exclusive_key), bcsim_host_name()), index);
+	if (bind(fd, (struct sockaddr *)&name, sizeof(name)) == 0)
+		return true;
+	close(fd);
+	return false;
+}
+
+cudaError_t bcsim_context_open(int device)
+{
+	const cudaError_t error = check_ordinal(device);
+
+	if (error)
+		return error;
+	pthread_mutex_lock(&context_lock);
+	if (!context_active(device))
+		devices[device].has_context =
+			!exclusive_key || claim_exclusively(devices[device].index);
+	pthread_mutex_unlock(&context_lock);
+	return context_active(device) ? context_error(device) : cudaErrorDevicesUnavailable;
+}
+
+bool context_active(int device)
+{
+	return devices[device].has_context;
+}
+
+cudaError_t context_error(int device)
+{
+	return devices[device].poison;
+}
+
+void bcsim_context_poison(int device, cudaError_t error)
+{
+	devices[device].poison = error;
+}

@@ -1,0 +1,117 @@
+/* The simulated GPUs. They live in libcuda, and libcudart and libnccl reach them through these
+ * private symbols, so a wrapper that interposes a public call sees only the program's calls. */
+#ifndef BINDCHECK_SIM_DRIVER_H
+#define BINDCHECK_SIM_DRIVER_H
+
+#include "abi/types.h"
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+
+struct bcsim_gpu {
+	int index; /* on the host, whatever CUDA_VISIBLE_DEVICES says */
+	CUuuid uuid;
+	unsigned int pci_domain, pci_bus;
+};
+
+/* The bytes behind a pointer. They stay valid until released, even past cudaFree. */
+struct bcsim_span {
+	struct allocation *owner; /* NULL for pageable memory */
+	char *bytes;
+	enum cudaMemoryType type;
+	int device;
+	size_t size;  /* from here to the end of the allocation */
+	size_t reach; /* the same plus padding, which a kernel can touch unpunished */
+};
+
+/* A step on a stream. A graph runs it any number of times; `release` is called once. */
+struct bcsim_work {
+	void (*run)(void *arg);
+	void (*release)(void *arg);
+	void *arg;
+};
+
+/* A point in a stream's history. A zeroed mark has always been passed. */
+struct bcsim_mark {
+	cudaStream_t stream;
+	uint64_t position;
+};
+
+#pragma GCC visibility push(default)
+
+/* support.c. Allocation and thread creation end the process when they fail. */
+void *bcsim_alloc(size_t size) __attribute__((returns_nonnull));
+void *bcsim_clone(const void *bytes, size_t size) __attribute__((returns_nonnull));
+pthread_t bcsim_spawn(void *(*main)(void *), void *arg);
+uint64_t bcsim_hash(uint64_t seed, const char *text);
+const char *bcsim_error_string(cudaError_t error);
+
+/* settings.c. After a rejected setting, every public call fails. */
+void bcsim_reject(const char *format, ...) __attribute__((format(printf, 1, 2)));
+bool bcsim_parse_number(const char *text, long *number);
+long bcsim_setting(const char *name, long fallback, long most);
+const char *bcsim_host_name(void);
+
+/* device.c */
+cudaError_t bcsim_device_count(int *count);
+cudaError_t bcsim_device_get(int *device);
+cudaError_t bcsim_device_set(int device);
+cudaError_t bcsim_device_describe(int device, struct bcsim_gpu *gpu);
+cudaError_t bcsim_device_attribute(int *value, enum cudaDeviceAttr attribute, int device);
+int bcsim_current_device(void);
+cudaError_t bcsim_context_open(int device);
+/* What a faulting kernel does: all later work and calls on the device fail. */
+void bcsim_context_poison(int device, cudaError_t error);
+
+/* memory.c */
+cudaError_t bcsim_memory_alloc(void **pointer, size_t size, enum cudaMemoryType type);
+cudaError_t bcsim_memory_free(void *pointer, enum cudaMemoryType type);
+cudaError_t bcsim_memory_info(size_t *available, size_t *total);
+struct bcsim_span bcsim_span_find(const void *pointer);
+void bcsim_span_hold(const struct bcsim_span *span);
+void bcsim_span_release(const struct bcsim_span *span);
+
+/* copy.c */
+cudaError_t bcsim_copy(void *to, const void *from, size_t size, enum cudaMemcpyKind kind);
+cudaError_t bcsim_copy_async(void *to, const void *from, size_t size, enum cudaMemcpyKind kind,
+                             cudaStream_t handle);
+cudaError_t bcsim_fill(void *to, int value, size_t size);
+cudaError_t bcsim_fill_async(void *to, int value, size_t size, cudaStream_t handle);
+
+/* stream.c. A `handle` is what the program passed; a `stream` comes from bcsim_stream_find. */
+cudaError_t bcsim_stream_create(cudaStream_t *stream, unsigned int flags, int device);
+cudaError_t bcsim_stream_find(cudaStream_t handle, int default_device, cudaStream_t *stream);
+cudaError_t bcsim_stream_destroy(cudaStream_t handle);
+cudaError_t bcsim_stream_query(cudaStream_t handle);
+cudaError_t bcsim_stream_synchronize(cudaStream_t handle);
+cudaError_t bcsim_device_synchronize(int device);
+int bcsim_stream_device(cudaStream_t stream);
+/* Releases the work if it fails. */
+cudaError_t bcsim_stream_submit(cudaStream_t stream, struct bcsim_work work);
+cudaError_t bcsim_stream_mark(cudaStream_t stream, struct bcsim_mark *mark);
+cudaError_t bcsim_stream_follow(cudaStream_t stream, struct bcsim_mark mark);
+cudaError_t bcsim_mark_wait(struct bcsim_mark mark);
+
+/* event.c */
+cudaError_t bcsim_event_create(cudaEvent_t *event, unsigned int flags);
+cudaError_t bcsim_event_destroy(cudaEvent_t event);
+cudaError_t bcsim_event_record(cudaEvent_t event, cudaStream_t handle);
+cudaError_t bcsim_event_query(cudaEvent_t event);
+cudaError_t bcsim_event_synchronize(cudaEvent_t event);
+cudaError_t bcsim_event_follow(cudaEvent_t event, cudaStream_t handle);
+
+/* graph.c */
+bool bcsim_capturing(cudaStream_t stream);
+cudaError_t bcsim_capture_begin(cudaStream_t handle, enum cudaStreamCaptureMode mode);
+cudaError_t bcsim_capture_end(cudaStream_t handle, cudaGraph_t *graph);
+cudaError_t bcsim_graph_instantiate(cudaGraphExec_t *exec, cudaGraph_t graph);
+cudaError_t bcsim_graph_launch(cudaGraphExec_t exec, cudaStream_t handle);
+cudaError_t bcsim_graph_exec_destroy(cudaGraphExec_t exec);
+cudaError_t bcsim_graph_destroy(cudaGraph_t graph);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,204 @@
+/* Decides which faults strike a call, and carries out those that suit any call. */
+#include "sim/driver/fault_spec.h"
+#include "sim/driver/internal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+
+static char *spec; /* the faults point into it */
+static struct fault *faults;
+static long own_rank = FAULT_UNSET;
+static void (*_Atomic warn_handler)(const char *text);
+
+/* Public calls never nest, so one record per thread is enough. */
+static _Thread_local struct {
+	struct bcsim_effects effects;
+	bool is_nccl;
+	int callers_device;
+} current;
+
+static void load_faults(void)
+{
+	const char *text = getenv("BINDCHECK_SIM_FAULT");
+	const char *rank = getenv("BINDCHECK_RANK");
+
+	if (!text)
+		return;
+	if (rank && !bcsim_parse_number(rank, &own_rank))
+		own_rank = FAULT_UNSET;
+	spec = bcsim_clone(text, strlen(text) + 1);
+	faults = fault_spec_parse(spec);
+}
+
+static bool matches(const struct fault *fault, const struct bcsim_call *call)
+{
+	const bool alias = strcmp(fault->call, "ncclCommInitRank") == 0 &&
+	                   strcmp(call->name, "ncclCommInitRankConfig") == 0;
+
+	if (!alias && strcmp(fault->call, call->name) != 0)
+		return false;
+	if (fault->rank != FAULT_UNSET && fault->rank != own_rank)
+		return false;
+	for (enum trait trait = 0; trait < TRAITS; trait++)
+		if (fault->traits[trait] != FAULT_UNSET &&
+		    fault->traits[trait] != call->traits[trait])
+			return false;
+	return call->bytes >= (size_t)fault->min_bytes && call->bytes <= (size_t)fault->max_bytes;
+}
+
+static bool first_to_create(const char *path)
+{
+	const int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (fd >= 0)
+		close(fd);
+	else if (errno != EEXIST)
+		bcsim_reject("BINDCHECK_SIM_FAULT: once=%s: %s", path, strerror(errno));
+	return fd >= 0;
+}
+
+static bool is_due(struct fault *fault)
+{
+	const long turn = ++fault->matches - fault->after;
+
+	return turn > 0 && turn % fault->every == 0 &&
+	       (!fault->once || first_to_create(fault->once));
+}
+
+/* Dies of SIGSEGV whatever handlers are installed, and leaves no core file. */
+static void crash(void)
+{
+	sigset_t segv;
+
+	prctl(PR_SET_DUMPABLE, 0);
+	signal(SIGSEGV, SIG_DFL);
+	sigemptyset(&segv);
+	sigaddset(&segv, SIGSEGV);
+	pthread_sigmask(SIG_UNBLOCK, &segv, NULL);
+	raise(SIGSEGV);
+}
+
+static void delay(long ms)
+{
+	struct timespec left = {.tv_sec = ms / 1000, .tv_nsec = ms % 1000 * 1000000};
+
+	while (nanosleep(&left, &left) && errno == EINTR)
+		continue;
+}
+
+static void warn(const char *text)
+{
+	void (*handler)(const char *) = warn_handler;
+
+	if (handler)
+		handler(text);
+	else
+		fprintf(stderr, "%s\n", text);
+}
+
+static bool device_exists(long device)
+{
+	int count = 0;
+
+	bcsim_device_count(&count);
+	if (device >= count)
+		bcsim_reject("BINDCHECK_SIM_FAULT: device=%ld: only %d are visible", device, count);
+	return device < count;
+}
+
+static void strike(const struct fault *fault)
+{
+	const enum fault_kind kind = fault->kind;
+
+	if (kind >= FAULT_STRAY_CONTEXT && kind <= FAULT_ON_DEVICE && !device_exists(fault->value))
+		return;
+	current.effects.struck[kind] = true;
+	current.effects.value[kind] = fault->value;
+	switch (kind) {
+	case FAULT_HANG:
+		for (;;)
+			pause();
+	case FAULT_CRASH:
+		crash();
+		break;
+	case FAULT_EXIT:
+		_exit((int)fault->value);
+	case FAULT_STOP:
+		raise(SIGSTOP);
+		break;
+	case FAULT_ERROR:
+		if (fault->text)
+			warn(fault->text);
+		break;
+	case FAULT_WARN:
+		warn(fault->text ? fault->text : "Injected warning");
+		break;
+	case FAULT_DELAY:
+		delay(fault->value);
+		break;
+	case FAULT_STRAY_CONTEXT:
+		bcsim_context_open((int)fault->value);
+		break;
+	case FAULT_ON_DEVICE:
+		device_make_current((int)fault->value);
+		break;
+	case FAULT_ASYNC_ERROR:
+		current.effects.async_text = fault->text;
+		break;
+	default:
+		break;
+	}
+}
+
+bool bcsim_call_enter(const struct bcsim_call *call)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	const bool *struck = current.effects.struck;
+
+	pthread_once(&once, load_faults);
+	current.effects = (struct bcsim_effects){0};
+	current.is_nccl = call->name[0] == 'n';
+	current.callers_device = bcsim_current_device();
+	for (struct fault *fault = faults; fault && !settings_rejected(); fault = fault->next) {
+		if (!matches(fault, call))
+			continue;
+		current.effects.keep_results |= fault->kind == FAULT_STALE;
+		if (is_due(fault))
+			strike(fault);
+	}
+	return !settings_rejected() && !struck[FAULT_ERROR] && !struck[FAULT_IGNORE];
+}
+
+int bcsim_call_leave(int result)
+{
+	const struct bcsim_effects *effects = &current.effects;
+
+	if (effects->struck[FAULT_ON_DEVICE])
+		device_make_current(current.callers_device);
+	if (effects->struck[FAULT_SWITCH_DEVICE])
+		bcsim_device_set((int)effects->value[FAULT_SWITCH_DEVICE]);
+	if (settings_rejected())
+		return current.is_nccl ? (int)ncclInvalidUsage : (int)cudaErrorInitializationError;
+	if (!effects->struck[FAULT_ERROR])
+		return result;
+	if (effects->value[FAULT_ERROR] != FAULT_UNSET)
+		return (int)effects->value[FAULT_ERROR];
+	return current.is_nccl ? (int)ncclSystemError : (int)cudaErrorUnknown;
+}
+
+const struct bcsim_effects *bcsim_call_effects(void)
+{
+	return &current.effects;
+}
+
+void bcsim_set_warn_handler(void (*handler)(const char *text))
+{
+	warn_handler = handler;
+}

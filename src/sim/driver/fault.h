@@ -1,0 +1,94 @@
+/* Fault injection. Every public call runs between bcsim_call_enter and bcsim_call_leave. */
+#ifndef BINDCHECK_SIM_FAULT_H
+#define BINDCHECK_SIM_FAULT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum fault_kind {
+	FAULT_HANG,
+	FAULT_CRASH,
+	FAULT_EXIT,
+	FAULT_STOP,
+	FAULT_ERROR,
+	FAULT_WARN,
+	FAULT_DELAY,
+	FAULT_IGNORE,
+	FAULT_STRAY_CONTEXT,
+	FAULT_SWITCH_DEVICE,
+	FAULT_ON_DEVICE,
+	/* The rest suit only calls that move data, and libnccl carries them out. */
+	FAULT_STALL,
+	FAULT_ASYNC_ERROR,
+	FAULT_EARLY_COMPLETE,
+	FAULT_SKIP_STREAM_WAIT,
+	FAULT_LOCAL_COPY,
+	FAULT_WRONG_ROOT,
+	FAULT_BAD_INPUT,
+	FAULT_DROP_SHARE,
+	FAULT_DOUBLE_SHARE,
+	FAULT_NAN_WINS,
+	FAULT_AS_FLOAT,
+	FAULT_BIT_FLIP,
+	FAULT_UNWRITTEN_TAIL,
+	FAULT_STALE,
+	FAULT_MISPLACE,
+	FAULT_OVERRUN,
+	FAULT_DAMAGE_INPUT,
+	FAULT_KINDS
+};
+
+/* What a fault can ask of a collective. */
+enum trait {
+	TRAIT_TYPE,
+	TRAIT_OP,
+	TRAIT_ALGORITHM,
+	TRAIT_IN_PLACE,
+	TRAIT_UNALIGNED,
+	TRAIT_RANKS,
+	TRAIT_ROOT,
+	TRAITS
+};
+
+enum algorithm {
+	ALGORITHM_TREE,
+	ALGORITHM_RING
+};
+
+#define TRAIT_OP_PREMULSUM 5
+#define FAULT_UNSET (-1L)
+
+struct bcsim_call {
+	const char *name;
+	size_t bytes;
+	long traits[TRAITS];
+};
+
+/* The faults that struck one call. */
+struct bcsim_effects {
+	bool struck[FAULT_KINDS];
+	long value[FAULT_KINDS]; /* the kind's code, device, ms or offset */
+	const char *async_text;
+	bool keep_results; /* a later call may have to return this one's result */
+};
+
+#pragma GCC visibility push(default)
+
+/* Returns whether the call should do its work. */
+bool bcsim_call_enter(const struct bcsim_call *call);
+/* Returns what the program gets in place of `result`. */
+int bcsim_call_leave(int result);
+const struct bcsim_effects *bcsim_call_effects(void);
+/* Without a handler, injected warnings go to standard error. */
+void bcsim_set_warn_handler(void (*handler)(const char *text));
+
+#pragma GCC visibility pop
+
+/* The result of `work`, run as the enclosing public function. */
+#define SIZED_CALL(size, work)                                                                     \
+	bcsim_call_leave(bcsim_call_enter(&(struct bcsim_call){.name = __func__, .bytes = (size)}) \
+	                         ? (int)(work)                                                     \
+	                         : 0)
+#define CALL(work) SIZED_CALL(0, work)
+
+#endif

@@ -1,0 +1,260 @@
+/* Parses KIND[,key=value]...[;KIND...], refusing whatever could never strike. */
+#include "sim/driver/fault_spec.h"
+
+#include "sim/driver/driver.h"
+#include "sim/exports.h"
+
+#include <limits.h>
+#include <string.h>
+
+#define PROBLEM(format, ...) (bcsim_reject("BINDCHECK_SIM_FAULT: " format, __VA_ARGS__), false)
+#define CALL_NAME(result, name, parameters) #name,
+
+static const struct {
+	const char *name;
+	const char *value_key;
+	long default_value;
+} kinds[FAULT_KINDS] = {
+	[FAULT_HANG] = {"hang"},
+	[FAULT_CRASH] = {"crash"},
+	[FAULT_EXIT] = {"exit", "code", 0},
+	[FAULT_STOP] = {"stop"},
+	[FAULT_ERROR] = {"error", "code", FAULT_UNSET},
+	[FAULT_WARN] = {"warn"},
+	[FAULT_DELAY] = {"delay", "ms", FAULT_UNSET},
+	[FAULT_IGNORE] = {"ignore"},
+	[FAULT_STRAY_CONTEXT] = {"stray-context", "device", 0},
+	[FAULT_SWITCH_DEVICE] = {"switch-device", "device", 0},
+	[FAULT_ON_DEVICE] = {"on-device", "device", 0},
+	[FAULT_STALL] = {"stall"},
+	[FAULT_ASYNC_ERROR] = {"async-error", "code", ncclSystemError},
+	[FAULT_EARLY_COMPLETE] = {"early-complete"},
+	[FAULT_SKIP_STREAM_WAIT] = {"skip-stream-wait"},
+	[FAULT_LOCAL_COPY] = {"local-copy"},
+	[FAULT_WRONG_ROOT] = {"wrong-root"},
+	[FAULT_BAD_INPUT] = {"bad-input", "offset", FAULT_UNSET},
+	[FAULT_DROP_SHARE] = {"drop-share"},
+	[FAULT_DOUBLE_SHARE] = {"double-share"},
+	[FAULT_NAN_WINS] = {"nan-wins"},
+	[FAULT_AS_FLOAT] = {"as-float"},
+	[FAULT_BIT_FLIP] = {"bit-flip", "offset", FAULT_UNSET},
+	[FAULT_UNWRITTEN_TAIL] = {"unwritten-tail"},
+	[FAULT_STALE] = {"stale"},
+	[FAULT_MISPLACE] = {"misplace"},
+	[FAULT_OVERRUN] = {"overrun"},
+	[FAULT_DAMAGE_INPUT] = {"damage-input", "offset", FAULT_UNSET},
+};
+
+static const char *const trait_keys[TRAITS] = {
+	[TRAIT_TYPE] = "type",           [TRAIT_OP] = "op",
+	[TRAIT_ALGORITHM] = "algo",      [TRAIT_IN_PLACE] = "in-place",
+	[TRAIT_UNALIGNED] = "unaligned", [TRAIT_RANKS] = "ranks",
+	[TRAIT_ROOT] = "root",
+};
+
+static const struct {
+	enum trait trait;
+	long value;
+	const char *spellings;
+} trait_values[] = {
+	{TRAIT_TYPE, ncclInt8, "int8"},
+	{TRAIT_TYPE, ncclUint8, "uint8"},
+	{TRAIT_TYPE, ncclInt32, "int32 int"},
+	{TRAIT_TYPE, ncclUint32, "uint32"},
+	{TRAIT_TYPE, ncclInt64, "int64"},
+	{TRAIT_TYPE, ncclUint64, "uint64"},
+	{TRAIT_TYPE, ncclFloat16, "float16 half"},
+	{TRAIT_TYPE, ncclFloat32, "float32 float"},
+	{TRAIT_TYPE, ncclFloat64, "float64 double"},
+	{TRAIT_TYPE, ncclBfloat16, "bfloat16 bf16"},
+	{TRAIT_TYPE, ncclFloat8e4m3, "float8e4m3 f8e4m3 e4m3"},
+	{TRAIT_TYPE, ncclFloat8e5m2, "float8e5m2 f8e5m2 e5m2"},
+	{TRAIT_OP, ncclSum, "sum"},
+	{TRAIT_OP, ncclProd, "prod"},
+	{TRAIT_OP, ncclMax, "max"},
+	{TRAIT_OP, ncclMin, "min"},
+	{TRAIT_OP, ncclAvg, "avg"},
+	{TRAIT_OP, TRAIT_OP_PREMULSUM, "premulsum mulsum"},
+	{TRAIT_ALGORITHM, ALGORITHM_TREE, "tree"},
+	{TRAIT_ALGORITHM, ALGORITHM_RING, "ring"},
+	{TRAIT_IN_PLACE, false, "0"},
+	{TRAIT_IN_PLACE, true, "1"},
+	{TRAIT_UNALIGNED, false, "0"},
+	{TRAIT_UNALIGNED, true, "1"},
+};
+
+static bool among(const char *word, const char *words)
+{
+	while (*words) {
+		const size_t length = strcspn(words, " ");
+
+		if (length == strlen(word) && strncasecmp(word, words, length) == 0)
+			return true;
+		words += length + (words[length] == ' ');
+	}
+	return false;
+}
+
+static bool set_trait(struct fault *fault, enum trait trait, const char *text)
+{
+	if (trait == TRAIT_RANKS || trait == TRAIT_ROOT)
+		return bcsim_parse_number(text, &fault->traits[trait]);
+	for (size_t i = 0; i < LENGTH(trait_values); i++)
+		if (trait_values[i].trait == trait && among(text, trait_values[i].spellings))
+			fault->traits[trait] = trait_values[i].value;
+	return fault->traits[trait] != FAULT_UNSET;
+}
+
+static bool set_key(struct fault *fault, const char *key, const char *text)
+{
+	const bool warns = fault->kind == FAULT_WARN || fault->kind == FAULT_ERROR ||
+	                   fault->kind == FAULT_ASYNC_ERROR;
+	const struct {
+		const char *key;
+		long *number;
+		const char **string;
+	} fields[] = {
+		{"rank", .number = &fault->rank},
+		{"after", .number = &fault->after},
+		{"every", .number = &fault->every},
+		{"min-bytes", .number = &fault->min_bytes},
+		{"max-bytes", .number = &fault->max_bytes},
+		{kinds[fault->kind].value_key, .number = &fault->value},
+		{"call", .string = &fault->call},
+		{"once", .string = &fault->once},
+		{warns ? "text" : NULL, .string = &fault->text},
+	};
+
+	for (size_t i = 0; i < LENGTH(fields); i++) {
+		if (!fields[i].key || strcmp(key, fields[i].key) != 0)
+			continue;
+		if (fields[i].string)
+			*fields[i].string = text;
+		else if (!bcsim_parse_number(text, fields[i].number))
+			return PROBLEM("%s=%s: expected a number", key, text);
+		return true;
+	}
+	for (enum trait trait = 0; trait < TRAITS; trait++)
+		if (strcmp(key, trait_keys[trait]) == 0)
+			return set_trait(fault, trait, text) ||
+			       PROBLEM("unknown %s '%s'", key, text);
+	return PROBLEM("%s takes no key '%s'", kinds[fault->kind].name, key);
+}
+
+/* Cuts off the next key=value. A text keeps the commas that no key follows. */
+static char *next_setting(char **rest)
+{
+	char *setting = *rest;
+	char *comma = strchr(setting, ',');
+
+	if (strncmp(setting, "text=", 5) == 0)
+		while (comma && comma[1 + strspn(comma + 1, "abcdefghijklmnopqrstuvwxyz-")] != '=')
+			comma = strchr(comma + 1, ',');
+	if (comma)
+		*comma++ = '\0';
+	*rest = comma;
+	return setting;
+}
+
+static bool is_public_call(const char *name)
+{
+	static const char *const names[] = {SIM_CALLS(CALL_NAME)};
+
+	for (size_t i = 0; i < LENGTH(names); i++)
+		if (strcmp(name, names[i]) == 0)
+			return true;
+	return false;
+}
+
+static bool suits_call(const struct fault *fault)
+{
+	const char *call = fault->call, *kind = kinds[fault->kind].name;
+	const bool implicit = strcmp(call, "load") == 0 || strcmp(call, "exit") == 0;
+	const bool reduces = among(call, "ncclAllReduce ncclReduce ncclReduceScatter");
+	const bool rooted = among(call, "ncclBroadcast ncclReduce ncclSend ncclRecv");
+	const bool moves_data = reduces || rooted || among(call, "ncclAllGather ncclAlltoAll");
+	const bool sized = moves_data || among(call, "cudaMalloc cudaMallocHost cudaHostAlloc "
+	                                             "cudaMemcpy cudaMemcpyAsync cudaMemset "
+	                                             "cudaMemsetAsync ncclCommRegister");
+
+	if (!implicit && !is_public_call(call))
+		return PROBLEM("unknown call '%s'", call);
+	if ((fault->kind >= FAULT_STALL && !moves_data) ||
+	    (fault->kind == FAULT_WRONG_ROOT && !rooted) ||
+	    (fault->kind == FAULT_NAN_WINS && !reduces) ||
+	    (implicit && among(kind, "error ignore on-device")))
+		return PROBLEM("%s cannot strike %s", kind, call);
+	for (enum trait trait = 0; trait < TRAITS; trait++) {
+		const bool has = trait == TRAIT_OP     ? reduces
+		                 : trait == TRAIT_ROOT ? rooted
+		                                       : moves_data;
+
+		if (fault->traits[trait] != FAULT_UNSET && !has)
+			return PROBLEM("%s has no %s", call, trait_keys[trait]);
+	}
+	if (!sized && (fault->min_bytes || fault->max_bytes != LONG_MAX))
+		return PROBLEM("%s has no size", call);
+	return true;
+}
+
+static bool numbers_make_sense(const struct fault *fault)
+{
+	const char *kind = kinds[fault->kind].name;
+
+	if (fault->kind == FAULT_DELAY && fault->value == FAULT_UNSET)
+		return PROBLEM("%s needs ms=N", kind);
+	if (among(kind, "error async-error") && (fault->value == 0 || fault->value > INT_MAX))
+		return PROBLEM("%s: %ld is no error code", kind, fault->value);
+	if (!fault->every)
+		return PROBLEM("%s: every must be at least 1", kind);
+	if (fault->min_bytes > fault->max_bytes)
+		return PROBLEM("%s: min-bytes exceeds max-bytes", kind);
+	return true;
+}
+
+static bool parse_fault(char *rest, struct fault *fault)
+{
+	const char *name = strsep(&rest, ",");
+	enum fault_kind kind = 0;
+
+	while (kind < FAULT_KINDS && strcmp(name, kinds[kind].name) != 0)
+		kind++;
+	if (kind == FAULT_KINDS)
+		return PROBLEM("unknown kind '%s'", name);
+	*fault = (struct fault){
+		.kind = kind,
+		.value = kinds[kind].default_value,
+		.call = "ncclAllReduce",
+		.rank = FAULT_UNSET,
+		.every = 1,
+		.max_bytes = LONG_MAX,
+	};
+	for (enum trait trait = 0; trait < TRAITS; trait++)
+		fault->traits[trait] = FAULT_UNSET;
+	while (rest) {
+		char *text = next_setting(&rest);
+		const char *key = strsep(&text, "=");
+
+		if (!text || !*text)
+			return PROBLEM("%s: expected key=value, found '%s'", name, key);
+		if (!set_key(fault, key, text))
+			return false;
+	}
+	return suits_call(fault) && numbers_make_sense(fault);
+}
+
+struct fault *fault_spec_parse(char *spec)
+{
+	struct fault *first = NULL, **last = &first;
+
+	while (spec) {
+		char *text = strsep(&spec, ";");
+		struct fault fault;
+
+		if (!*text || !parse_fault(text, &fault))
+			continue;
+		*last = bcsim_clone(&fault, sizeof(fault));
+		last = &(*last)->next;
+	}
+	return first;
+}

@@ -1,0 +1,228 @@
+/* Capture of one stream into a graph, which is a list of work to replay in order. */
+#include "sim/driver/internal.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+struct node {
+	struct node *next;
+	struct bcsim_work work;
+};
+
+struct CUgraph_st {
+	atomic_int references;
+	int device;
+	struct node *first, **last;
+};
+
+struct CUgraphExec_st {
+	cudaGraph_t graph;
+};
+
+struct capture {
+	struct capture *next;
+	cudaStream_t stream;
+	cudaGraph_t graph;
+	enum cudaStreamCaptureMode mode;
+	pthread_t thread;
+	bool ruined;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct capture *captures;
+
+static struct capture **link_to(cudaStream_t stream)
+{
+	struct capture **link = &captures;
+
+	while (*link && (*link)->stream != stream)
+		link = &(*link)->next;
+	return link;
+}
+
+static void run_graph(void *arg)
+{
+	cudaGraph_t graph = arg;
+
+	for (struct node *node = graph->first; node; node = node->next)
+		if (!context_error(graph->device))
+			node->work.run(node->work.arg);
+}
+
+static void release_graph(void *arg)
+{
+	cudaGraph_t graph = arg;
+
+	if (--graph->references)
+		return;
+	for (struct node *node = graph->first, *next; node; node = next) {
+		next = node->next;
+		node->work.release(node->work.arg);
+		free(node);
+	}
+	free(graph);
+}
+
+bool bcsim_capturing(cudaStream_t stream)
+{
+	pthread_mutex_lock(&lock);
+	const bool capturing = *link_to(stream);
+
+	pthread_mutex_unlock(&lock);
+	return capturing;
+}
+
+bool capture_take(cudaStream_t stream, struct bcsim_work work)
+{
+	pthread_mutex_lock(&lock);
+	const struct capture *capture = *link_to(stream);
+	const bool taken = capture && !capture->ruined;
+
+	if (taken) {
+		cudaGraph_t graph = capture->graph;
+
+		*graph->last = bcsim_clone(&(struct node){.work = work}, sizeof(struct node));
+		graph->last = &(*graph->last)->next;
+	}
+	pthread_mutex_unlock(&lock);
+	return taken;
+}
+
+cudaError_t capture_forbid_on(cudaStream_t stream)
+{
+	cudaError_t error = cudaSuccess;
+
+	pthread_mutex_lock(&lock);
+	for (struct capture *each = captures; each; each = each->next) {
+		if (each->stream == stream)
+			error = each->ruined ? cudaErrorStreamCaptureInvalidated
+			                     : cudaErrorStreamCaptureUnsupported;
+		else if (stream_is_legacy(stream) && stream_orders_against(stream, each->stream))
+			error = cudaErrorStreamCaptureImplicit;
+		else
+			continue;
+		each->ruined = true;
+	}
+	pthread_mutex_unlock(&lock);
+	return error;
+}
+
+static bool restricts_this_thread(const struct capture *capture)
+{
+	if (capture->mode == cudaStreamCaptureModeThreadLocal)
+		return pthread_equal(capture->thread, pthread_self());
+	return capture->mode == cudaStreamCaptureModeGlobal;
+}
+
+cudaError_t capture_forbid_unsafe_call(void)
+{
+	cudaError_t error = cudaSuccess;
+
+	pthread_mutex_lock(&lock);
+	for (struct capture *each = captures; each; each = each->next) {
+		if (restricts_this_thread(each)) {
+			each->ruined = true;
+			error = cudaErrorStreamCaptureUnsupported;
+		}
+	}
+	pthread_mutex_unlock(&lock);
+	return error;
+}
+
+static struct capture *new_capture(cudaStream_t stream, enum cudaStreamCaptureMode mode)
+{
+	cudaGraph_t graph = bcsim_alloc(sizeof(*graph));
+	const struct capture capture = {
+		.stream = stream, .graph = graph, .mode = mode, .thread = pthread_self()};
+
+	graph->references = 1;
+	graph->device = bcsim_stream_device(stream);
+	graph->last = &graph->first;
+	return bcsim_clone(&capture, sizeof(capture));
+}
+
+cudaError_t bcsim_capture_begin(cudaStream_t handle, enum cudaStreamCaptureMode mode)
+{
+	cudaStream_t stream;
+	cudaError_t error = bcsim_stream_find(handle, bcsim_current_device(), &stream);
+
+	if (error)
+		return error;
+	if ((unsigned int)mode > cudaStreamCaptureModeRelaxed)
+		return cudaErrorInvalidValue;
+	if (stream_is_legacy(stream))
+		return cudaErrorStreamCaptureUnsupported;
+	pthread_mutex_lock(&lock);
+	struct capture **link = link_to(stream);
+
+	if (*link)
+		error = cudaErrorIllegalState;
+	else
+		*link = new_capture(stream, mode);
+	pthread_mutex_unlock(&lock);
+	return error;
+}
+
+cudaError_t bcsim_capture_end(cudaStream_t handle, cudaGraph_t *graph)
+{
+	cudaStream_t stream;
+	cudaError_t error = graph ? bcsim_stream_find(handle, bcsim_current_device(), &stream)
+	                          : cudaErrorInvalidValue;
+
+	if (error)
+		return error;
+	pthread_mutex_lock(&lock);
+	struct capture **link = link_to(stream);
+	struct capture *capture = *link;
+
+	if (capture)
+		*link = capture->next;
+	pthread_mutex_unlock(&lock);
+	if (!capture)
+		return cudaErrorIllegalState;
+	*graph = capture->ruined ? NULL : capture->graph;
+	if (capture->ruined)
+		release_graph(capture->graph);
+	free(capture);
+	return *graph ? cudaSuccess : cudaErrorStreamCaptureInvalidated;
+}
+
+cudaError_t bcsim_graph_instantiate(cudaGraphExec_t *exec, cudaGraph_t graph)
+{
+	if (!exec || !graph)
+		return cudaErrorInvalidValue;
+	*exec = bcsim_alloc(sizeof(**exec));
+	(*exec)->graph = graph;
+	graph->references++;
+	return cudaSuccess;
+}
+
+cudaError_t bcsim_graph_launch(cudaGraphExec_t exec, cudaStream_t handle)
+{
+	cudaStream_t stream;
+	const cudaError_t error = exec ? bcsim_stream_find(handle, bcsim_current_device(), &stream)
+	                               : cudaErrorInvalidValue;
+
+	if (error)
+		return error;
+	exec->graph->references++;
+	return bcsim_stream_submit(stream,
+	                           (struct bcsim_work){run_graph, release_graph, exec->graph});
+}
+
+cudaError_t bcsim_graph_exec_destroy(cudaGraphExec_t exec)
+{
+	if (!exec)
+		return cudaErrorInvalidValue;
+	release_graph(exec->graph);
+	free(exec);
+	return cudaSuccess;
+}
+
+cudaError_t bcsim_graph_destroy(cudaGraph_t graph)
+{
+	if (!graph)
+		return cudaErrorInvalidValue;
+	release_graph(graph);
+	return cudaSuccess;
+}

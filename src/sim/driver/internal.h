@@ -1,0 +1,29 @@
+/* What the files of libcuda share with each other only. */
+#ifndef BINDCHECK_SIM_DRIVER_INTERNAL_H
+#define BINDCHECK_SIM_DRIVER_INTERNAL_H
+
+#include "sim/driver/driver.h"
+
+#define MAX_DEVICES 1024
+
+/* settings.c */
+bool settings_rejected(void);
+
+/* device.c */
+bool driver_started(void);
+void device_make_current(int device);
+bool context_active(int device);
+cudaError_t context_error(int device);
+
+/* stream.c */
+cudaError_t mark_query(struct bcsim_mark mark);
+bool stream_is_legacy(cudaStream_t stream);
+/* Whether work on `stream` implicitly waits for earlier work on `other`. */
+bool stream_orders_against(cudaStream_t stream, cudaStream_t other);
+
+/* graph.c. A call that is illegal during a capture also ruins that capture. */
+bool capture_take(cudaStream_t stream, struct bcsim_work work);
+cudaError_t capture_forbid_on(cudaStream_t stream);
+cudaError_t capture_forbid_unsafe_call(void);
+
+#endif

@@ -1,0 +1,206 @@
+/* Device and pinned memory. A device pointer addresses pages that nobody may touch and its bytes
+ * live elsewhere, so host code that dereferences one crashes, as it would with a GPU. */
+#include "sim/driver/internal.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define GRANULE 512
+#define MIN_PADDING 16
+#define FRESH_BYTE 0xcd
+
+struct allocation {
+	struct allocation *next;
+	atomic_int references;
+	enum cudaMemoryType type;
+	int device;
+	char *address; /* what the program holds */
+	char *bytes;
+	size_t size, padded_size;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct allocation *allocations;
+static size_t used[MAX_DEVICES];
+static size_t capacity;
+
+static void read_capacity(void)
+{
+	capacity = (size_t)bcsim_setting("BINDCHECK_SIM_MEMORY_MB", 2048, 1L << 20) << 20;
+}
+
+static cudaError_t prepare(int device)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, read_capacity);
+	return settings_rejected() ? cudaErrorInitializationError : bcsim_context_open(device);
+}
+
+static bool charge(int device, size_t size)
+{
+	pthread_mutex_lock(&lock);
+	const bool fits = size <= capacity - used[device];
+
+	if (fits)
+		used[device] += size;
+	pthread_mutex_unlock(&lock);
+	return fits;
+}
+
+static void refund(int device, size_t size)
+{
+	pthread_mutex_lock(&lock);
+	used[device] -= size;
+	pthread_mutex_unlock(&lock);
+}
+
+static bool map(struct allocation *allocation)
+{
+	const size_t size = (allocation->size + MIN_PADDING + GRANULE - 1) / GRANULE * GRANULE;
+
+	if (size < allocation->size)
+		return false;
+	allocation->padded_size = size;
+	allocation->address = allocation->bytes = aligned_alloc(GRANULE, size);
+	if (!allocation->bytes)
+		return false;
+	if (allocation->type == cudaMemoryTypeDevice)
+		allocation->address = mmap(NULL, size, PROT_NONE,
+		                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (allocation->address == MAP_FAILED) {
+		free(allocation->bytes);
+		return false;
+	}
+	memset(allocation->bytes, FRESH_BYTE, size);
+	return true;
+}
+
+static void drop(struct allocation *allocation)
+{
+	if (--allocation->references)
+		return;
+	if (allocation->type == cudaMemoryTypeDevice)
+		munmap(allocation->address, allocation->padded_size);
+	free(allocation->bytes);
+	free(allocation);
+}
+
+cudaError_t bcsim_memory_alloc(void **pointer, size_t size, enum cudaMemoryType type)
+{
+	const int device = bcsim_current_device();
+	const size_t cost = type == cudaMemoryTypeDevice ? size : 0;
+	struct allocation fresh = {.references = 1, .type = type, .device = device, .size = size};
+	cudaError_t error = pointer ? prepare(device) : cudaErrorInvalidValue;
+
+	if (error || (error = capture_forbid_unsafe_call()))
+		return error;
+	*pointer = NULL;
+	if (!size)
+		return cudaSuccess;
+	if (!charge(device, cost))
+		return cudaErrorMemoryAllocation;
+	if (!map(&fresh)) {
+		refund(device, cost);
+		return cudaErrorMemoryAllocation;
+	}
+	pthread_mutex_lock(&lock);
+	fresh.next = allocations;
+	allocations = bcsim_clone(&fresh, sizeof(fresh));
+	pthread_mutex_unlock(&lock);
+	*pointer = fresh.address;
+	return cudaSuccess;
+}
+
+static struct allocation *unlist(const void *pointer)
+{
+	struct allocation **link = &allocations;
+
+	pthread_mutex_lock(&lock);
+	while (*link && (*link)->address != pointer)
+		link = &(*link)->next;
+	struct allocation *found = *link;
+
+	if (found)
+		*link = found->next;
+	pthread_mutex_unlock(&lock);
+	return found;
+}
+
+/* Freeing waits for the device, so it stalls behind a stuck collective. */
+cudaError_t bcsim_memory_free(void *pointer, enum cudaMemoryType type)
+{
+	cudaError_t error = prepare(bcsim_current_device());
+
+	if (error || !pointer)
+		return error;
+	const struct bcsim_span span = bcsim_span_find(pointer);
+
+	bcsim_span_release(&span);
+	error = span.type == type ? bcsim_device_synchronize(span.device) : cudaErrorInvalidValue;
+	if (error)
+		return error;
+	struct allocation *allocation = unlist(pointer);
+
+	if (!allocation)
+		return cudaErrorInvalidValue;
+	if (type == cudaMemoryTypeDevice)
+		refund(allocation->device, allocation->size);
+	drop(allocation);
+	return cudaSuccess;
+}
+
+cudaError_t bcsim_memory_info(size_t *available, size_t *total)
+{
+	const int device = bcsim_current_device();
+	const cudaError_t error = prepare(device);
+
+	if (error)
+		return error;
+	pthread_mutex_lock(&lock);
+	if (available)
+		*available = capacity - used[device];
+	if (total)
+		*total = capacity;
+	pthread_mutex_unlock(&lock);
+	return cudaSuccess;
+}
+
+struct bcsim_span bcsim_span_find(const void *pointer)
+{
+	struct bcsim_span span = {.bytes = (char *)pointer, .size = pointer ? SIZE_MAX : 0};
+
+	pthread_mutex_lock(&lock);
+	for (struct allocation *each = allocations; each; each = each->next) {
+		const size_t offset = (uintptr_t)pointer - (uintptr_t)each->address;
+
+		if (offset >= each->padded_size)
+			continue;
+		each->references++;
+		span = (struct bcsim_span){
+			.owner = each,
+			.bytes = each->bytes + offset,
+			.type = each->type,
+			.device = each->device,
+			.size = offset < each->size ? each->size - offset : 0,
+			.reach = each->padded_size - offset,
+		};
+		break;
+	}
+	pthread_mutex_unlock(&lock);
+	return span;
+}
+
+void bcsim_span_hold(const struct bcsim_span *span)
+{
+	if (span->owner)
+		span->owner->references++;
+}
+
+void bcsim_span_release(const struct bcsim_span *span)
+{
+	if (span->owner)
+		drop(span->owner);
+}

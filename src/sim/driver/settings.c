@@ -1,0 +1,72 @@
+/* The simulator's own environment variables. A bad one fails loudly: a test that ran with
+ * other settings than it asked for would prove nothing. */
+#include "sim/driver/internal.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static atomic_bool rejected;
+static char host_name[256];
+
+void bcsim_reject(const char *format, ...)
+{
+	char message[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	fprintf(stderr, "bindcheck simulator: %s\n", message);
+	rejected = true;
+}
+
+bool settings_rejected(void)
+{
+	return rejected;
+}
+
+/* Accepts decimal digits and nothing else. */
+bool bcsim_parse_number(const char *text, long *number)
+{
+	char *end;
+
+	errno = 0;
+	*number = strtol(text, &end, 10);
+	return isdigit((unsigned char)*text) && !*end && !errno;
+}
+
+long bcsim_setting(const char *name, long fallback, long most)
+{
+	const char *text = getenv(name);
+	long number;
+
+	if (!text || !*text)
+		return fallback;
+	if (bcsim_parse_number(text, &number) && number <= most)
+		return number;
+	bcsim_reject("%s=%s: expected a number from 0 to %ld", name, text, most);
+	return fallback;
+}
+
+static void read_host_name(void)
+{
+	const char *name = getenv("BINDCHECK_SIM_HOST");
+
+	if (name && *name)
+		snprintf(host_name, sizeof(host_name), "%s", name);
+	else
+		gethostname(host_name, sizeof(host_name) - 1);
+}
+
+const char *bcsim_host_name(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, read_host_name);
+	return host_name;
+}

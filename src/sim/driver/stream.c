@@ -1,0 +1,320 @@
+/* Streams: a queue and a thread each. A destroyed stream is recycled but never freed, and its
+ * counters only grow, so marks need no reference counts and exit needs no clean-up. */
+#include "sim/driver/internal.h"
+
+#include <stdlib.h>
+
+enum stream_kind {
+	NON_BLOCKING,
+	BLOCKING,
+	LEGACY,
+	PER_THREAD
+};
+
+struct step {
+	struct step *next;
+	struct bcsim_mark after;
+	struct bcsim_work work;
+};
+
+struct CUstream_st {
+	cudaStream_t next;
+	enum stream_kind kind;
+	int device;
+	pthread_t owner; /* of a per-thread stream */
+	bool destroyed, has_thread;
+	struct step *first, **last;
+	uint64_t submitted, completed;
+	uint64_t wake_at; /* the earliest position that anyone waits for */
+	pthread_cond_t has_work, progressed;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static cudaStream_t streams;
+
+static struct bcsim_mark end_of(cudaStream_t stream)
+{
+	return (struct bcsim_mark){stream, stream->submitted};
+}
+
+static bool passed(struct bcsim_mark mark)
+{
+	return !mark.stream || mark.stream->completed >= mark.position;
+}
+
+static void wait_locked(struct bcsim_mark mark)
+{
+	while (!passed(mark)) {
+		if (mark.position < mark.stream->wake_at)
+			mark.stream->wake_at = mark.position;
+		pthread_cond_wait(&mark.stream->progressed, &lock);
+	}
+}
+
+static void perform(struct bcsim_work work, int device)
+{
+	if (work.run && !context_error(device))
+		work.run(work.arg);
+	if (work.release)
+		work.release(work.arg);
+}
+
+static _Noreturn void *serve(void *arg)
+{
+	cudaStream_t stream = arg;
+
+	pthread_mutex_lock(&lock);
+	for (;;) {
+		while (!stream->first)
+			pthread_cond_wait(&stream->has_work, &lock);
+		struct step *step = stream->first;
+
+		wait_locked(step->after);
+		pthread_mutex_unlock(&lock);
+		device_make_current(stream->device);
+		perform(step->work, stream->device);
+		pthread_mutex_lock(&lock);
+		stream->first = step->next;
+		if (!stream->first)
+			stream->last = &stream->first;
+		free(step);
+		if (++stream->completed >= stream->wake_at) {
+			stream->wake_at = UINT64_MAX;
+			pthread_cond_broadcast(&stream->progressed);
+		}
+	}
+}
+
+static void push(cudaStream_t stream, struct step step)
+{
+	*stream->last = bcsim_clone(&step, sizeof(step));
+	stream->last = &(*stream->last)->next;
+	stream->submitted++;
+	if (!stream->has_thread)
+		pthread_detach(bcsim_spawn(serve, stream));
+	stream->has_thread = true;
+	pthread_cond_signal(&stream->has_work);
+}
+
+static void push_wait(cudaStream_t stream, struct bcsim_mark mark)
+{
+	if (mark.stream != stream && !passed(mark))
+		push(stream, (struct step){.after = mark});
+}
+
+bool stream_is_legacy(cudaStream_t stream)
+{
+	return stream->kind == LEGACY;
+}
+
+bool stream_orders_against(cudaStream_t stream, cudaStream_t other)
+{
+	return stream->device == other->device && stream->kind != NON_BLOCKING &&
+	       other->kind != NON_BLOCKING && stream_is_legacy(stream) != stream_is_legacy(other);
+}
+
+static void push_implicit_waits(cudaStream_t stream)
+{
+	for (cudaStream_t other = streams; other; other = other->next)
+		if (stream_orders_against(stream, other))
+			push_wait(stream, end_of(other));
+}
+
+static cudaStream_t obtain(enum stream_kind kind, int device)
+{
+	cudaStream_t stream = streams;
+
+	while (stream && !(stream->destroyed && !stream->first && stream->device == device))
+		stream = stream->next;
+	if (!stream) {
+		stream = bcsim_alloc(sizeof(*stream));
+		stream->device = device;
+		stream->last = &stream->first;
+		stream->wake_at = UINT64_MAX;
+		pthread_cond_init(&stream->has_work, NULL);
+		pthread_cond_init(&stream->progressed, NULL);
+		stream->next = streams;
+		streams = stream;
+	}
+	stream->kind = kind;
+	stream->owner = pthread_self();
+	stream->destroyed = false;
+	return stream;
+}
+
+cudaError_t bcsim_stream_create(cudaStream_t *stream, unsigned int flags, int device)
+{
+	if (!stream || flags > cudaStreamNonBlocking)
+		return cudaErrorInvalidValue;
+	const cudaError_t error = bcsim_context_open(device);
+
+	if (error)
+		return error;
+	pthread_mutex_lock(&lock);
+	*stream = obtain(flags ? NON_BLOCKING : BLOCKING, device);
+	pthread_mutex_unlock(&lock);
+	return cudaSuccess;
+}
+
+static bool names_default_stream(cudaStream_t handle)
+{
+	return (uintptr_t)handle <= (uintptr_t)cudaStreamPerThread;
+}
+
+static cudaStream_t default_stream(enum stream_kind kind, int device)
+{
+	for (cudaStream_t each = streams; each; each = each->next)
+		if (each->kind == kind && each->device == device &&
+		    (kind == LEGACY || pthread_equal(each->owner, pthread_self())))
+			return each;
+	return obtain(kind, device);
+}
+
+static cudaStream_t created_stream(cudaStream_t handle)
+{
+	for (cudaStream_t each = streams; each; each = each->next)
+		if (each == handle && !each->destroyed)
+			return each;
+	return NULL;
+}
+
+cudaError_t bcsim_stream_find(cudaStream_t handle, int default_device, cudaStream_t *stream)
+{
+	int count;
+	const bool is_default = names_default_stream(handle);
+	const enum stream_kind kind = handle == cudaStreamPerThread ? PER_THREAD : LEGACY;
+	const cudaError_t error =
+		is_default ? bcsim_context_open(default_device) : bcsim_device_count(&count);
+
+	if (error)
+		return error;
+	pthread_mutex_lock(&lock);
+	*stream = is_default ? default_stream(kind, default_device) : created_stream(handle);
+	pthread_mutex_unlock(&lock);
+	return *stream ? context_error((*stream)->device) : cudaErrorInvalidResourceHandle;
+}
+
+/* Work that is already queued still runs. */
+cudaError_t bcsim_stream_destroy(cudaStream_t handle)
+{
+	pthread_mutex_lock(&lock);
+	cudaStream_t stream = created_stream(handle);
+
+	if (stream)
+		stream->destroyed = true;
+	pthread_mutex_unlock(&lock);
+	return stream ? context_error(stream->device) : cudaErrorInvalidResourceHandle;
+}
+
+int bcsim_stream_device(cudaStream_t stream)
+{
+	return stream->device;
+}
+
+cudaError_t bcsim_stream_submit(cudaStream_t stream, struct bcsim_work work)
+{
+	if (capture_take(stream, work))
+		return cudaSuccess;
+	const cudaError_t error = capture_forbid_on(stream);
+
+	if (error) {
+		work.release(work.arg);
+		return error;
+	}
+	pthread_mutex_lock(&lock);
+	push_implicit_waits(stream);
+	push(stream, (struct step){.work = work});
+	pthread_mutex_unlock(&lock);
+	return cudaSuccess;
+}
+
+cudaError_t bcsim_stream_mark(cudaStream_t stream, struct bcsim_mark *mark)
+{
+	const cudaError_t error = capture_forbid_on(stream);
+
+	if (error)
+		return error;
+	pthread_mutex_lock(&lock);
+	push_implicit_waits(stream);
+	*mark = end_of(stream);
+	pthread_mutex_unlock(&lock);
+	return cudaSuccess;
+}
+
+cudaError_t bcsim_stream_follow(cudaStream_t stream, struct bcsim_mark mark)
+{
+	const cudaError_t error = capture_forbid_on(stream);
+
+	if (error)
+		return error;
+	pthread_mutex_lock(&lock);
+	push_implicit_waits(stream);
+	push_wait(stream, mark);
+	pthread_mutex_unlock(&lock);
+	return cudaSuccess;
+}
+
+cudaError_t mark_query(struct bcsim_mark mark)
+{
+	pthread_mutex_lock(&lock);
+	const bool ready = passed(mark);
+
+	pthread_mutex_unlock(&lock);
+	if (!ready)
+		return cudaErrorNotReady;
+	return mark.stream ? context_error(mark.stream->device) : cudaSuccess;
+}
+
+cudaError_t bcsim_mark_wait(struct bcsim_mark mark)
+{
+	pthread_mutex_lock(&lock);
+	wait_locked(mark);
+	pthread_mutex_unlock(&lock);
+	return mark_query(mark);
+}
+
+/* The legacy stream is idle only when the blocking streams of its device are idle too. */
+static cudaError_t settle(cudaStream_t handle, bool wait)
+{
+	cudaStream_t stream;
+	cudaError_t error = bcsim_stream_find(handle, bcsim_current_device(), &stream);
+
+	if (error || (error = capture_forbid_on(stream)))
+		return error;
+	pthread_mutex_lock(&lock);
+	for (cudaStream_t each = streams; each; each = each->next) {
+		if (each != stream &&
+		    !(stream_is_legacy(stream) && stream_orders_against(stream, each)))
+			continue;
+		if (wait)
+			wait_locked(end_of(each));
+		else if (each->first)
+			error = cudaErrorNotReady;
+	}
+	pthread_mutex_unlock(&lock);
+	return error ? error : context_error(stream->device);
+}
+
+cudaError_t bcsim_stream_query(cudaStream_t handle)
+{
+	return settle(handle, false);
+}
+
+cudaError_t bcsim_stream_synchronize(cudaStream_t handle)
+{
+	return settle(handle, true);
+}
+
+cudaError_t bcsim_device_synchronize(int device)
+{
+	cudaError_t error = bcsim_context_open(device);
+
+	if (error || (error = capture_forbid_unsafe_call()))
+		return error;
+	pthread_mutex_lock(&lock);
+	for (cudaStream_t each = streams; each; each = each->next)
+		if (each->device == device)
+			wait_locked(end_of(each));
+	pthread_mutex_unlock(&lock);
+	return context_error(device);
+}

@@ -1,0 +1,268 @@
+/* The public calls of libnccl. */
+#include "sim/exports.h"
+#include "sim/nccl/bootstrap.h"
+#include "sim/nccl/enqueue.h"
+#include "sim/nccl/group.h"
+#include "sim/nccl/lifecycle.h"
+#include "sim/nccl/log.h"
+#include "sim/nccl/resource.h"
+
+#include <stdlib.h>
+
+/* The result of `work`, run inside a group. */
+#define GROUPED(work) (group_start(), group_end(work))
+/* The result of `work`, run while the calling thread holds `comm`. */
+#define HOLDING(comm, work) (hold(comm, __func__) ? let_go(comm, work) : ncclInvalidArgument)
+
+const char bindcheckSimulator[] = "libnccl";
+
+static bool hold(ncclComm_t comm, const char *call)
+{
+	return comm_acquire(comm, call + sizeof("nccl") - 1);
+}
+
+static ncclResult_t let_go(ncclComm_t comm, ncclResult_t result)
+{
+	comm_release(comm);
+	return result;
+}
+
+static void injected_warning(const char *text)
+{
+	WARN("%s", text);
+}
+
+/* Without a fault to inject, loading the library reads no setting. */
+static void pass_fault_point(const char *name)
+{
+	if (!getenv("BINDCHECK_SIM_FAULT"))
+		return;
+	bcsim_call_enter(&(struct bcsim_call){.name = name});
+	bcsim_call_leave(0);
+}
+
+__attribute__((constructor)) static void on_library_load(void)
+{
+	bcsim_set_warn_handler(injected_warning);
+	pass_fault_point("load");
+}
+
+__attribute__((destructor)) static void on_library_exit(void)
+{
+	pass_fault_point("exit");
+}
+
+static ncclResult_t report(int *output, int value)
+{
+	if (!output)
+		return FAIL(ncclInvalidArgument, "output argument is NULL");
+	*output = value;
+	return ncclSuccess;
+}
+
+static ncclResult_t report_when_ready(ncclComm_t comm, int *output, const int *field)
+{
+	const ncclResult_t result = comm_check_ready(comm);
+
+	return result ? result : report(output, *field);
+}
+
+static ncclResult_t report_state(ncclComm_t comm, ncclResult_t *state)
+{
+	if (!state)
+		return FAIL(ncclInvalidArgument, "ncclGetAsyncError : asyncError argument is NULL");
+	*state = comm->state;
+	return ncclSuccess;
+}
+
+/* Like a group end, it sets the caller's device again and so opens a context there. */
+static ncclResult_t abort_comm(ncclComm_t comm)
+{
+	comm_abort(comm);
+	bcsim_device_set(bcsim_current_device());
+	return ncclSuccess;
+}
+
+static ncclResult_t move_data(const char *name, struct request request)
+{
+	const struct bcsim_call call = task_describe(name, &request);
+	ncclResult_t result = ncclSuccess;
+
+	if (bcsim_call_enter(&call))
+		result = GROUPED(hold(request.comm, name) ? let_go(request.comm, enqueue(&request))
+		                                          : ncclInvalidArgument);
+	return bcsim_call_leave((int)result);
+}
+
+const char *ncclGetErrorString(ncclResult_t result)
+{
+	static const char *const strings[] = {
+		"no error",
+		"unhandled cuda error (run with NCCL_DEBUG=INFO for details)",
+		"unhandled system error (run with NCCL_DEBUG=INFO for details)",
+		"internal error - please report this issue to the NCCL developers",
+		"invalid argument (run with NCCL_DEBUG=WARN for details)",
+		"invalid usage (run with NCCL_DEBUG=WARN for details)",
+		"remote process exited or there was a network error",
+		"NCCL operation in progress",
+	};
+
+	(void)CALL(ncclSuccess);
+	return (size_t)result < LENGTH(strings) ? strings[result] : "unknown result code";
+}
+
+const char *ncclGetLastError(ncclComm_t comm)
+{
+	(void)comm;
+	(void)CALL(ncclSuccess);
+	return log_last_warning();
+}
+
+ncclResult_t ncclGetVersion(int *version)
+{
+	return CALL(report(version, nccl_version()));
+}
+
+ncclResult_t ncclGetUniqueId(ncclUniqueId *id)
+{
+	return CALL(bootstrap_create(id));
+}
+
+ncclResult_t ncclCommInitRank(ncclComm_t *comm, int size, ncclUniqueId id, int rank)
+{
+	return CALL(GROUPED(lifecycle_init(__func__, comm, size, &id, rank, NULL)));
+}
+
+ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int size, ncclUniqueId id, int rank,
+                                    ncclConfig_t *config)
+{
+	return CALL(GROUPED(lifecycle_init(__func__, comm, size, &id, rank, config)));
+}
+
+ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *child,
+                           ncclConfig_t *config)
+{
+	return CALL(GROUPED(HOLDING(comm, lifecycle_split(comm, color, key, child, config))));
+}
+
+ncclResult_t ncclCommFinalize(ncclComm_t comm)
+{
+	return CALL(comm ? GROUPED(HOLDING(comm, lifecycle_finalize(comm))) : ncclSuccess);
+}
+
+ncclResult_t ncclCommDestroy(ncclComm_t comm)
+{
+	return CALL(comm ? GROUPED(HOLDING(comm, lifecycle_destroy(comm))) : ncclSuccess);
+}
+
+ncclResult_t ncclCommAbort(ncclComm_t comm)
+{
+	return CALL(comm ? HOLDING(comm, abort_comm(comm)) : ncclSuccess);
+}
+
+ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *state)
+{
+	return CALL(HOLDING(comm, report_state(comm, state)));
+}
+
+ncclResult_t ncclCommCount(ncclComm_t comm, int *size)
+{
+	return CALL(HOLDING(comm, report_when_ready(comm, size, &comm->mesh.size)));
+}
+
+ncclResult_t ncclCommCuDevice(ncclComm_t comm, int *device)
+{
+	return CALL(HOLDING(comm, report_when_ready(comm, device, &comm->device)));
+}
+
+ncclResult_t ncclCommUserRank(ncclComm_t comm, int *rank)
+{
+	return CALL(HOLDING(comm, report_when_ready(comm, rank, &comm->mesh.rank)));
+}
+
+ncclResult_t ncclCommRegister(ncclComm_t comm, void *buffer, size_t size, void **handle)
+{
+	return SIZED_CALL(size, HOLDING(comm, resource_register(comm, buffer, handle)));
+}
+
+ncclResult_t ncclCommDeregister(ncclComm_t comm, void *handle)
+{
+	return CALL(HOLDING(comm, resource_deregister(comm, handle)));
+}
+
+ncclResult_t ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *scalar, ncclDataType_t type,
+                                      ncclScalarResidence_t residence, ncclComm_t comm)
+{
+	return CALL(HOLDING(comm, resource_create_op(comm, op, scalar, type, residence)));
+}
+
+ncclResult_t ncclRedOpDestroy(ncclRedOp_t op, ncclComm_t comm)
+{
+	return CALL(HOLDING(comm, resource_destroy_op(comm, op)));
+}
+
+ncclResult_t ncclGroupStart(void)
+{
+	return CALL((group_start(), ncclSuccess));
+}
+
+ncclResult_t ncclGroupEnd(void)
+{
+	return CALL(group_end(ncclSuccess));
+}
+
+ncclResult_t ncclAllReduce(const void *send, void *receive, size_t count, ncclDataType_t type,
+                           ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream)
+{
+	return move_data(__func__, (struct request){FUNCTION_ALL_REDUCE, send, receive, count, type,
+	                                            op, 0, comm, stream});
+}
+
+ncclResult_t ncclBroadcast(const void *send, void *receive, size_t count, ncclDataType_t type,
+                           int root, ncclComm_t comm, cudaStream_t stream)
+{
+	return move_data(__func__, (struct request){FUNCTION_BROADCAST, send, receive, count, type,
+	                                            ncclSum, root, comm, stream});
+}
+
+ncclResult_t ncclReduce(const void *send, void *receive, size_t count, ncclDataType_t type,
+                        ncclRedOp_t op, int root, ncclComm_t comm, cudaStream_t stream)
+{
+	return move_data(__func__, (struct request){FUNCTION_REDUCE, send, receive, count, type, op,
+	                                            root, comm, stream});
+}
+
+ncclResult_t ncclReduceScatter(const void *send, void *receive, size_t count, ncclDataType_t type,
+                               ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream)
+{
+	return move_data(__func__, (struct request){FUNCTION_REDUCE_SCATTER, send, receive, count,
+	                                            type, op, 0, comm, stream});
+}
+
+ncclResult_t ncclAllGather(const void *send, void *receive, size_t count, ncclDataType_t type,
+                           ncclComm_t comm, cudaStream_t stream)
+{
+	return move_data(__func__, (struct request){FUNCTION_ALL_GATHER, send, receive, count, type,
+	                                            ncclSum, 0, comm, stream});
+}
+
+ncclResult_t ncclAlltoAll(const void *send, void *receive, size_t count, ncclDataType_t type,
+                          ncclComm_t comm, cudaStream_t stream)
+{
+	return move_data(__func__, (struct request){FUNCTION_ALL_TO_ALL, send, receive, count, type,
+	                                            ncclSum, 0, comm, stream});
+}
+
+ncclResult_t ncclSend(const void *send, size_t count, ncclDataType_t type, int peer,
+                      ncclComm_t comm, cudaStream_t stream)
+{
+	return move_data(__func__, (struct request){FUNCTION_SEND, send, NULL, count, type, ncclSum,
+	                                            peer, comm, stream});
+}
+
+ncclResult_t ncclRecv(void *receive, size_t count, ncclDataType_t type, int peer, ncclComm_t comm,
+                      cudaStream_t stream)
+{
+	return move_data(__func__, (struct request){FUNCTION_RECV, NULL, receive, count, type,
+	                                            ncclSum, peer, comm, stream});
+}

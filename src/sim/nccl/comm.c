@@ -1,0 +1,211 @@
+#include "sim/nccl/comm.h"
+
+#include "sim/nccl/log.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static pthread_mutex_t handles_lock = PTHREAD_MUTEX_INITIALIZER;
+static ncclComm_t handles;
+static struct parameters parameters;
+
+/* NCCL passes over a value that it cannot read. */
+static long read_number(const char *name, long fallback)
+{
+	const char *text = getenv(name);
+	long number;
+
+	if (!text || !bcsim_parse_number(text, &number))
+		return fallback;
+	log_info(LOG_ENV, "%s set by environment to %ld.", name, number);
+	return number;
+}
+
+static void read_parameters(void)
+{
+	const char *host_id = getenv("NCCL_HOSTID");
+	const char *mode = getenv("NCCL_CHECK_MODE");
+	const bool debug_mode =
+		mode && nccl_version() >= RELEASE(2, 29, 7) && strncasecmp(mode, "DEBUG_", 6) == 0;
+
+	parameters.check_pointers = read_number("NCCL_CHECK_POINTERS", 0) == 1 || debug_mode;
+	parameters.multi_rank_gpu =
+		nccl_version() >= RELEASE(2, 30, 3) && read_number("NCCL_MULTI_RANK_GPU_ENABLE", 0);
+	parameters.nvls_forced = read_number("NCCL_NVLS_ENABLE", 2) == 1;
+	parameters.lazy_connect = bcsim_setting("BINDCHECK_SIM_LAZY_CONNECT", 0, 1);
+	parameters.blocking = read_number("NCCL_COMM_BLOCKING", -1);
+	parameters.host_hash = bcsim_hash(0, host_id ? host_id : bcsim_host_name());
+}
+
+const struct parameters *comm_parameters(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, read_parameters);
+	return &parameters;
+}
+
+static void destroy(ncclComm_t comm)
+{
+	for (struct resource *each = comm->resources, *next; each; each = next) {
+		next = each->next;
+		free(each);
+	}
+	for (struct kept_result *each = comm->kept_results, *next; each; each = next) {
+		next = each->next;
+		free(each);
+	}
+	if (comm->background)
+		bcsim_stream_destroy(comm->background);
+	mesh_close(&comm->mesh);
+	pthread_mutex_destroy(&comm->lock);
+	pthread_mutex_destroy(&comm->running);
+	pthread_cond_destroy(&comm->drained);
+	free(comm->peer_connected);
+	free(comm->scratch);
+	free(comm);
+}
+
+ncclResult_t comm_create(ncclComm_t *comm, int device, bool blocking)
+{
+	struct bcsim_gpu gpu;
+	ncclResult_t result = from_cuda(bcsim_device_describe(device, &gpu));
+
+	if (result)
+		return result;
+	ncclComm_t fresh = bcsim_alloc(sizeof(*fresh));
+
+	fresh->references = 2;
+	fresh->device = device;
+	fresh->gpu_index = gpu.index;
+	fresh->blocking = blocking;
+	fresh->self = (struct peer){
+		.host_hash = comm_parameters()->host_hash,
+		.bus_id = (uint64_t)gpu.pci_domain << 20 | gpu.pci_bus << 12,
+		.uuid = gpu.uuid,
+		.version = nccl_version(),
+	};
+	pthread_mutex_init(&fresh->lock, NULL);
+	pthread_mutex_init(&fresh->running, NULL);
+	pthread_cond_init(&fresh->drained, NULL);
+	result = mesh_open(&fresh->mesh, &fresh->self.address);
+	if (result) {
+		destroy(fresh);
+		return result;
+	}
+	pthread_mutex_lock(&handles_lock);
+	fresh->next = handles;
+	*comm = handles = fresh;
+	pthread_mutex_unlock(&handles_lock);
+	return ncclSuccess;
+}
+
+static ncclComm_t *link_to(ncclComm_t handle)
+{
+	ncclComm_t *link = &handles;
+
+	while (*link && *link != handle)
+		link = &(*link)->next;
+	return link;
+}
+
+void comm_retire(ncclComm_t comm)
+{
+	pthread_mutex_lock(&handles_lock);
+	ncclComm_t *link = link_to(comm);
+
+	if (*link) {
+		*link = comm->next;
+		comm->references--; /* never the last, since the caller holds one */
+	}
+	pthread_mutex_unlock(&handles_lock);
+}
+
+ncclComm_t comm_find(ncclComm_t handle)
+{
+	pthread_mutex_lock(&handles_lock);
+	ncclComm_t comm = *link_to(handle);
+
+	if (comm)
+		comm_hold(comm);
+	pthread_mutex_unlock(&handles_lock);
+	return comm;
+}
+
+ncclComm_t comm_acquire(ncclComm_t handle, const char *call)
+{
+	ncclComm_t comm = comm_find(handle);
+
+	if (!handle)
+		WARN("%s : comm argument is NULL", call);
+	else if (!comm)
+		WARN("Error: corrupted comm object detected");
+	return comm;
+}
+
+ncclComm_t comm_hold(ncclComm_t comm)
+{
+	comm->references++;
+	return comm;
+}
+
+void comm_release(ncclComm_t comm)
+{
+	if (comm && --comm->references == 0)
+		destroy(comm);
+}
+
+ncclResult_t comm_check_ready(ncclComm_t comm)
+{
+	const ncclResult_t state = comm->state;
+
+	if (state != ncclInProgress)
+		return state;
+	return FAIL(
+		ncclInvalidArgument,
+		"Attempt to use communicator before the previous operation returned ncclSuccess");
+}
+
+void comm_work_begin(ncclComm_t comm)
+{
+	pthread_mutex_lock(&comm->lock);
+	comm->unfinished++;
+	pthread_mutex_unlock(&comm->lock);
+}
+
+void comm_work_end(ncclComm_t comm)
+{
+	pthread_mutex_lock(&comm->lock);
+	if (--comm->unfinished == 0)
+		pthread_cond_broadcast(&comm->drained);
+	pthread_mutex_unlock(&comm->lock);
+}
+
+void comm_drain(ncclComm_t comm)
+{
+	pthread_mutex_lock(&comm->lock);
+	while (comm->unfinished)
+		pthread_cond_wait(&comm->drained, &comm->lock);
+	pthread_mutex_unlock(&comm->lock);
+}
+
+void comm_set_child(ncclComm_t comm, ncclComm_t child)
+{
+	pthread_mutex_lock(&comm->lock);
+	comm->child = child;
+	if (child && comm->mesh.aborted)
+		mesh_abort(&child->mesh);
+	pthread_mutex_unlock(&comm->lock);
+}
+
+/* As in NCCL, this still waits for launches that sit behind other work, or in a live graph. */
+void comm_abort(ncclComm_t comm)
+{
+	pthread_mutex_lock(&comm->lock);
+	mesh_abort(&comm->mesh);
+	if (comm->child)
+		mesh_abort(&comm->child->mesh);
+	pthread_mutex_unlock(&comm->lock);
+	comm_drain(comm);
+	comm_retire(comm);
+}

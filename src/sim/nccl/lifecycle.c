@@ -1,0 +1,272 @@
+#include "sim/nccl/lifecycle.h"
+
+#include "sim/nccl/bootstrap.h"
+#include "sim/nccl/comm.h"
+#include "sim/nccl/group.h"
+#include "sim/nccl/log.h"
+#include "sim/nccl/peer_checks.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct init {
+	const char *call;
+	ncclComm_t comm, *handle;
+	ncclUniqueId id;
+};
+
+struct split {
+	ncclComm_t parent, child, *handle;
+	int color, key;
+	unsigned int serial;
+};
+
+/* What each rank of the parent announces in a split. */
+struct ballot {
+	int32_t color, key;
+	struct peer peer;
+};
+
+static ncclResult_t read_blocking(const ncclConfig_t *config, bool *blocking)
+{
+	const long forced = comm_parameters()->blocking;
+
+	if (config && config->magic != NCCL_CONFIG_MAGIC)
+		return FAIL(ncclInvalidArgument,
+		            "ncclConfig_t argument not initialized via NCCL_CONFIG_INITIALIZER");
+	if (config && config->blocking != INT_MIN && config->blocking != 0 && config->blocking != 1)
+		return FAIL(ncclInvalidArgument, "Invalid config blocking attribute value %d",
+		            config->blocking);
+	if (forced == 0 || forced == 1)
+		*blocking = forced;
+	else if (config)
+		*blocking = config->blocking != 0;
+	return ncclSuccess;
+}
+
+static void log_stage(ncclComm_t comm, const char *call, const char *origin, bool starting)
+{
+	char lead[32] = "";
+
+	if (starting && nccl_version() >= RELEASE(2, 29, 2))
+		snprintf(lead, sizeof(lead), "[Rank %d] ", comm->mesh.rank);
+	log_info(LOG_INIT,
+	         "%s%s comm %p rank %d nranks %d cudaDev %d nvmlDev %d busId %" PRIx64
+	         " %s - Init %s",
+	         lead, call, (void *)comm, comm->mesh.rank, comm->mesh.size, comm->device,
+	         comm->gpu_index, comm->self.bus_id, origin, starting ? "START" : "COMPLETE");
+}
+
+/* A rank that fails a check skips the barrier and keeps its links, so the others block until it
+ * aborts or exits. */
+static ncclResult_t establish(ncclComm_t comm, const char *call, const char *origin)
+{
+	ncclResult_t result;
+
+	comm->peer_connected = bcsim_alloc((size_t)comm->mesh.size * sizeof(bool));
+	if ((result = mesh_connect(&comm->mesh)) || (result = peer_checks_run(&comm->mesh)) ||
+	    (result = mesh_barrier(&comm->mesh)))
+		return result;
+	if (comm->mesh.size > 1 && (result = tuning_read(&comm->tuning)))
+		return result;
+	log_stage(comm, call, origin, false);
+	return ncclSuccess;
+}
+
+static ncclResult_t prepare_init(void *arg)
+{
+	const struct init *init = arg;
+	ncclComm_t comm = init->comm;
+	char origin[32];
+
+	snprintf(origin, sizeof(origin), "commId 0x%" PRIx64, comm->mesh.id);
+	log_stage(comm, init->call, origin, true);
+	const ncclResult_t result = bootstrap_join(&init->id, &comm->self, &comm->mesh);
+
+	return result ? result : establish(comm, init->call, origin);
+}
+
+static ncclResult_t commit_init(void *arg, ncclResult_t result)
+{
+	struct init *init = arg;
+
+	if (init->comm->blocking) {
+		init->comm->state = result;
+		if (result)
+			*init->handle = NULL;
+	}
+	free(init);
+	return result;
+}
+
+ncclResult_t lifecycle_init(const char *call, ncclComm_t *handle, int size, const ncclUniqueId *id,
+                            int rank, const ncclConfig_t *config)
+{
+	const int device = bcsim_current_device();
+	struct init init = {.call = call, .handle = handle, .id = *id};
+	bool blocking = true;
+
+	log_version(rank);
+	ncclResult_t result = from_cuda(bcsim_context_open(device));
+
+	if (result)
+		return result;
+	if (!handle)
+		return FAIL(ncclInvalidArgument, "CommInitRank : newcomm argument is NULL");
+	if (rank < 0 || rank >= size)
+		return FAIL(ncclInvalidArgument, "Invalid rank requested : %d/%d", rank, size);
+	if ((result = read_blocking(config, &blocking)) ||
+	    (result = comm_create(&init.comm, device, blocking)))
+		return result;
+	init.comm->state = ncclInProgress;
+	init.comm->mesh.rank = rank;
+	init.comm->mesh.size = size;
+	init.comm->mesh.id = bootstrap_id_hash(id);
+	*handle = init.comm;
+	group_add((struct job){.comm = init.comm,
+	                       .prepare = prepare_init,
+	                       .commit = commit_init,
+	                       .arg = bcsim_clone(&init, sizeof(init))});
+	comm_release(init.comm);
+	return ncclSuccess;
+}
+
+/* Ranks of one colour are ordered by key, then by their rank in the parent. */
+static int rank_in_child(const struct ballot *ballots, int count, int voter)
+{
+	const struct ballot *own = &ballots[voter];
+	int rank = 0;
+
+	for (int i = 0; i < count; i++)
+		rank += ballots[i].color == own->color &&
+		        (ballots[i].key < own->key || (ballots[i].key == own->key && i < voter));
+	return rank;
+}
+
+static ncclResult_t establish_child(const struct split *split, const struct ballot *ballots)
+{
+	const struct mesh *parent = &split->parent->mesh;
+	struct mesh *mesh = &split->child->mesh;
+	char origin[96];
+
+	mesh->peers = bcsim_alloc((size_t)parent->size * sizeof(*mesh->peers));
+	for (int i = 0; i < parent->size; i++) {
+		if (ballots[i].color == split->color) {
+			mesh->peers[rank_in_child(ballots, parent->size, i)] = ballots[i].peer;
+			mesh->size++;
+		}
+	}
+	mesh->rank = rank_in_child(ballots, parent->size, parent->rank);
+	mesh->id = bcsim_hash(parent->id + ((uint64_t)split->serial << 32) + (uint32_t)split->color,
+	                      "split");
+	snprintf(origin, sizeof(origin), "parent %p splitCount %u color %d key %d",
+	         (void *)split->parent, split->serial, split->color, split->key);
+	log_stage(split->child, "ncclCommSplit", origin, true);
+	comm_set_child(split->parent, split->child);
+	const ncclResult_t result = establish(split->child, "ncclCommSplit", origin);
+
+	comm_set_child(split->parent, NULL);
+	return result;
+}
+
+static ncclResult_t prepare_split(void *arg)
+{
+	const struct split *split = arg;
+	struct mesh *parent = &split->parent->mesh;
+	const size_t size = (size_t)parent->size * sizeof(struct ballot);
+	struct ballot *ballots = bcsim_alloc(size);
+
+	ballots[parent->rank] = (struct ballot){.color = split->color, .key = split->key};
+	if (split->child)
+		ballots[parent->rank].peer = split->child->self;
+	ncclResult_t result = mesh_merge(parent, ballots, size);
+
+	if (!result && split->child)
+		result = establish_child(split, ballots);
+	free(ballots);
+	return result;
+}
+
+static ncclResult_t commit_split(void *arg, ncclResult_t result)
+{
+	struct split *split = arg;
+
+	if (!result)
+		*split->handle = split->child;
+	else if (split->child)
+		comm_retire(split->child);
+	comm_release(split->child);
+	comm_work_end(split->parent);
+	free(split);
+	return result;
+}
+
+ncclResult_t lifecycle_split(ncclComm_t parent, int color, int key, ncclComm_t *handle,
+                             const ncclConfig_t *config)
+{
+	struct split split = {.parent = parent, .handle = handle, .color = color, .key = key};
+	bool blocking = parent->blocking;
+	ncclResult_t result;
+
+	if (!handle)
+		return FAIL(ncclInvalidArgument, "CommSplit : newcomm argument is NULL");
+	if ((result = comm_check_ready(parent)) || (result = read_blocking(config, &blocking)))
+		return result;
+	*handle = NULL;
+	if (color != NCCL_SPLIT_NOCOLOR &&
+	    (result = comm_create(&split.child, parent->device, blocking)))
+		return result;
+	split.serial = ++parent->splits;
+	comm_work_begin(parent);
+	group_add((struct job){.comm = parent,
+	                       .prepare = prepare_split,
+	                       .commit = commit_split,
+	                       .arg = bcsim_clone(&split, sizeof(split))});
+	return ncclSuccess;
+}
+
+static ncclResult_t prepare_end(void *comm)
+{
+	comm_drain(comm);
+	return ncclSuccess;
+}
+
+static ncclResult_t commit_finalize(void *comm, ncclResult_t result)
+{
+	(void)comm;
+	return result;
+}
+
+static ncclResult_t commit_destroy(void *comm, ncclResult_t result)
+{
+	if (!result)
+		comm_retire(comm);
+	return result;
+}
+
+ncclResult_t lifecycle_finalize(ncclComm_t comm)
+{
+	const ncclResult_t result = comm->finalized ? ncclInvalidArgument : comm_check_ready(comm);
+
+	if (result)
+		return result;
+	comm->finalized = true;
+	group_add((struct job){
+		.comm = comm, .prepare = prepare_end, .commit = commit_finalize, .arg = comm});
+	return ncclSuccess;
+}
+
+ncclResult_t lifecycle_destroy(ncclComm_t comm)
+{
+	const ncclResult_t result = comm_check_ready(comm);
+
+	if (!result)
+		group_add((struct job){.comm = comm,
+		                       .always_blocks = true,
+		                       .prepare = prepare_end,
+		                       .commit = commit_destroy,
+		                       .arg = comm});
+	return result;
+}

@@ -1,0 +1,14 @@
+/* Making and ending communicators. Each function queues a job in the group that is open. */
+#ifndef BINDCHECK_SIM_NCCL_LIFECYCLE_H
+#define BINDCHECK_SIM_NCCL_LIFECYCLE_H
+
+#include "abi/types.h"
+
+ncclResult_t lifecycle_init(const char *call, ncclComm_t *handle, int size, const ncclUniqueId *id,
+                            int rank, const ncclConfig_t *config);
+ncclResult_t lifecycle_split(ncclComm_t parent, int color, int key, ncclComm_t *handle,
+                             const ncclConfig_t *config);
+ncclResult_t lifecycle_finalize(ncclComm_t comm);
+ncclResult_t lifecycle_destroy(ncclComm_t comm);
+
+#endif

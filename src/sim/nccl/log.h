@@ -1,0 +1,35 @@
+/* The version that the library claims to be, and logs in that version's layout. */
+#ifndef BINDCHECK_SIM_NCCL_LOG_H
+#define BINDCHECK_SIM_NCCL_LOG_H
+
+#include "sim/driver/driver.h"
+
+#define RELEASE(major, minor, patch) (10000 * (major) + 100 * (minor) + (patch))
+
+enum subsystem {
+	LOG_INIT = 1,
+	LOG_COLL = 2,
+	LOG_TUNING = 4,
+	LOG_ENV = 8
+};
+
+int nccl_version(void);
+
+void log_warn(const char *file, int line, const char *function, const char *format, ...)
+	__attribute__((format(printf, 4, 5)));
+void log_info(enum subsystem subsystem, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+void log_version(int rank);
+const char *log_last_warning(void);
+
+#define WARN(...) log_warn(__FILE__, __LINE__, __func__, __VA_ARGS__)
+/* Warns, and has the value `result`. */
+#define FAIL(result, ...) (WARN(__VA_ARGS__), (result))
+
+static inline ncclResult_t from_cuda(cudaError_t error)
+{
+	return error ? FAIL(ncclUnhandledCudaError, "Cuda failure '%s'", bcsim_error_string(error))
+	             : ncclSuccess;
+}
+
+#endif

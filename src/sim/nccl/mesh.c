@@ -1,0 +1,277 @@
+#include "sim/nccl/mesh.h"
+
+#include "sim/nccl/log.h"
+#include "sim/nccl/socket.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* The higher rank of a pair connects, and opens with this. */
+struct greeting {
+	uint64_t id;
+	uint32_t rank, channel;
+};
+
+/* The first entries of a poll set; links follow. */
+enum {
+	POLL_ABORT,
+	POLL_LISTENER,
+	POLL_ACCEPTED,
+	POLL_LINKS
+};
+
+static atomic_int *link_of(struct mesh *mesh, enum channel channel, int peer)
+{
+	return &mesh->links[(size_t)peer * CHANNELS + channel];
+}
+
+ncclResult_t mesh_open(struct mesh *mesh, struct sockaddr_in *address)
+{
+	mesh->listener = -1;
+	mesh->abort_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	bool failed = mesh->abort_fd < 0;
+
+	for (enum channel channel = 0; channel < CHANNELS; channel++) {
+		mesh->accepted_fd[channel] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+		failed |= mesh->accepted_fd[channel] < 0;
+	}
+	if (failed)
+		return FAIL(ncclSystemError, "Call to eventfd failed: %s", strerror(errno));
+	return socket_listen(&mesh->listener, address);
+}
+
+void mesh_abort(struct mesh *mesh)
+{
+	mesh->aborted = true;
+	eventfd_write(mesh->abort_fd, 1);
+}
+
+void mesh_wait_for_abort(struct mesh *mesh)
+{
+	socket_wait(-1, 0, mesh->abort_fd);
+}
+
+void mesh_close(struct mesh *mesh)
+{
+	for (int i = 0; mesh->links && i < mesh->size * CHANNELS; i++)
+		socket_close(mesh->links[i]);
+	for (enum channel channel = 0; channel < CHANNELS; channel++)
+		close(mesh->accepted_fd[channel]);
+	close(mesh->listener);
+	close(mesh->abort_fd);
+	free(mesh->links);
+	free(mesh->peers);
+}
+
+static ncclResult_t dial(struct mesh *mesh, enum channel channel, int peer)
+{
+	const struct greeting greeting = {mesh->id, (uint32_t)mesh->rank, channel};
+	int fd;
+
+	if (peer >= mesh->rank || *link_of(mesh, channel, peer) >= 0)
+		return ncclSuccess;
+	ncclResult_t result = socket_connect(&mesh->peers[peer].address, mesh->abort_fd, &fd);
+
+	if (result)
+		return result;
+	*link_of(mesh, channel, peer) = fd;
+	result = socket_send(fd, &greeting, sizeof(greeting), mesh->abort_fd);
+	return result == ncclRemoteError ? socket_report_closed(&mesh->peers[peer].address)
+	                                 : result;
+}
+
+static ncclResult_t answer(struct mesh *mesh)
+{
+	struct greeting greeting;
+	int fd;
+	const ncclResult_t result = socket_accept(mesh->listener, &fd);
+
+	if (result || fd < 0)
+		return result;
+	if (socket_receive(fd, &greeting, sizeof(greeting), mesh->abort_fd) ||
+	    greeting.id != mesh->id || greeting.rank >= (uint32_t)mesh->size ||
+	    greeting.channel >= CHANNELS) {
+		close(fd);
+		return ncclSuccess;
+	}
+	*link_of(mesh, greeting.channel, (int)greeting.rank) = fd;
+	eventfd_write(mesh->accepted_fd[greeting.channel], 1);
+	return ncclSuccess;
+}
+
+static ncclResult_t link_up(struct mesh *mesh, enum channel channel, int peer)
+{
+	if (peer < 0 || peer == mesh->rank)
+		return ncclSuccess;
+	ncclResult_t result = dial(mesh, channel, peer);
+
+	while (!result && *link_of(mesh, channel, peer) < 0) {
+		result = socket_wait(mesh->listener, POLLIN, mesh->abort_fd);
+		if (!result)
+			result = answer(mesh);
+	}
+	return result;
+}
+
+/* Linking now, not at first use, lets a rank notice a neighbour that dies in between. */
+ncclResult_t mesh_connect(struct mesh *mesh)
+{
+	const int last = mesh->size - 1;
+	/* Lower ranks first: dialling never waits, so no rank waits for a chain of others. */
+	const struct {
+		enum channel channel;
+		int peer;
+	} wanted[] = {
+		{CHANNEL_HOST, tree_parent(mesh)},
+		{CHANNEL_COLLECTIVE, tree_parent(mesh)},
+		{CHANNEL_COLLECTIVE, mesh->rank - 1},
+		{CHANNEL_COLLECTIVE, ring_neighbour(mesh, 1)},
+		{CHANNEL_COLLECTIVE, mesh->rank ? -1 : last},
+		{CHANNEL_HOST, tree_child(mesh, 0)},
+		{CHANNEL_HOST, tree_child(mesh, 1)},
+		{CHANNEL_COLLECTIVE, tree_child(mesh, 0)},
+		{CHANNEL_COLLECTIVE, tree_child(mesh, 1)},
+	};
+	ncclResult_t result = ncclSuccess;
+
+	mesh->links = bcsim_alloc((size_t)mesh->size * CHANNELS * sizeof(*mesh->links));
+	for (int i = 0; i < mesh->size * CHANNELS; i++)
+		mesh->links[i] = -1;
+	for (size_t i = 0; i < LENGTH(wanted) && !result; i++)
+		result = link_up(mesh, wanted[i].channel, wanted[i].peer);
+	return result;
+}
+
+static bool is_next_in_line(const struct transfer *transfers, size_t index)
+{
+	const struct transfer *own = &transfers[index];
+
+	for (const struct transfer *each = transfers; each < own; each++)
+		if (each->size && each->peer == own->peer && each->sending == own->sending)
+			return false;
+	return own->size;
+}
+
+/* Advances one transfer, and says in `wait` what it needs next. */
+static ncclResult_t advance(struct mesh *mesh, enum channel channel, struct transfer *transfer,
+                            struct pollfd *wait)
+{
+	const ncclResult_t result = dial(mesh, channel, transfer->peer);
+	const int fd = *link_of(mesh, channel, transfer->peer);
+
+	if (result || fd < 0)
+		return result;
+	if (!socket_progress(fd, transfer->sending, &transfer->bytes, &transfer->size))
+		return socket_report_closed(&mesh->peers[transfer->peer].address);
+	if (transfer->size)
+		*wait = (struct pollfd){.fd = fd, .events = transfer->sending ? POLLOUT : POLLIN};
+	return ncclSuccess;
+}
+
+static ncclResult_t await_progress(struct mesh *mesh, enum channel channel, struct pollfd *fds,
+                                   size_t count, bool lacks_link)
+{
+	eventfd_t ignored;
+
+	fds[POLL_ABORT] = (struct pollfd){.fd = mesh->abort_fd, .events = POLLIN};
+	fds[POLL_LISTENER] =
+		(struct pollfd){.fd = lacks_link ? mesh->listener : -1, .events = POLLIN};
+	fds[POLL_ACCEPTED] = (struct pollfd){.fd = lacks_link ? mesh->accepted_fd[channel] : -1,
+	                                     .events = POLLIN};
+	if (poll(fds, POLL_LINKS + count, -1) < 0 && errno != EINTR)
+		return FAIL(ncclSystemError, "Call to poll failed: %s", strerror(errno));
+	if (fds[POLL_ACCEPTED].revents)
+		eventfd_read(mesh->accepted_fd[channel], &ignored);
+	return fds[POLL_LISTENER].revents ? answer(mesh) : ncclSuccess;
+}
+
+static ncclResult_t run_transfers(struct mesh *mesh, enum channel channel,
+                                  struct transfer *transfers, size_t count, struct pollfd *fds)
+{
+	while (!mesh->aborted) {
+		bool unfinished = false, lacks_link = false;
+		ncclResult_t result = ncclSuccess;
+
+		for (size_t i = 0; i < count && !result; i++) {
+			struct pollfd *wait = &fds[POLL_LINKS + i];
+
+			if (wait->fd < 0 || wait->revents) {
+				*wait = (struct pollfd){.fd = -1};
+				if (!transfers[i].size || !is_next_in_line(transfers, i))
+					continue;
+				result = advance(mesh, channel, &transfers[i], wait);
+			}
+			unfinished |= transfers[i].size > 0;
+			lacks_link |= transfers[i].size && wait->fd < 0;
+		}
+		if (result || !unfinished ||
+		    (result = await_progress(mesh, channel, fds, count, lacks_link)))
+			return result;
+	}
+	return ncclInternalError;
+}
+
+ncclResult_t mesh_transfer(struct mesh *mesh, enum channel channel, struct transfer *transfers,
+                           size_t count)
+{
+	struct pollfd *fds = bcsim_alloc((POLL_LINKS + count) * sizeof(*fds));
+
+	for (size_t i = 0; i < count; i++)
+		fds[POLL_LINKS + i].fd = -1;
+	const ncclResult_t result = run_transfers(mesh, channel, transfers, count, fds);
+
+	free(fds);
+	return result;
+}
+
+ncclResult_t mesh_send(struct mesh *mesh, enum channel channel, int peer, const void *bytes,
+                       size_t size)
+{
+	return mesh_transfer(mesh, channel, &(struct transfer){peer, true, (char *)bytes, size}, 1);
+}
+
+ncclResult_t mesh_receive(struct mesh *mesh, enum channel channel, int peer, void *bytes,
+                          size_t size)
+{
+	return mesh_transfer(mesh, channel, &(struct transfer){peer, false, bytes, size}, 1);
+}
+
+ncclResult_t mesh_spread(struct mesh *mesh, enum channel channel, void *bytes, size_t size)
+{
+	struct transfer sends[TREE_ARITY];
+	int count = 0;
+	const ncclResult_t result =
+		mesh->rank ? mesh_receive(mesh, channel, tree_parent(mesh), bytes, size)
+			   : ncclSuccess;
+
+	for (; tree_child(mesh, count) >= 0; count++)
+		sends[count] = (struct transfer){tree_child(mesh, count), true, bytes, size};
+	return result ? result : mesh_transfer(mesh, channel, sends, (size_t)count);
+}
+
+ncclResult_t mesh_merge(struct mesh *mesh, void *bytes, size_t size)
+{
+	unsigned char *merged = bytes, *theirs = bcsim_alloc(size);
+	ncclResult_t result = ncclSuccess;
+
+	for (int i = 0; !result && tree_child(mesh, i) >= 0; i++) {
+		result = mesh_receive(mesh, CHANNEL_HOST, tree_child(mesh, i), theirs, size);
+		for (size_t at = 0; at < size; at++)
+			merged[at] |= theirs[at];
+	}
+	free(theirs);
+	if (!result && mesh->rank)
+		result = mesh_send(mesh, CHANNEL_HOST, tree_parent(mesh), bytes, size);
+	return result ? result : mesh_spread(mesh, CHANNEL_HOST, bytes, size);
+}
+
+ncclResult_t mesh_barrier(struct mesh *mesh)
+{
+	char token = 0;
+
+	return mesh_merge(mesh, &token, 1);
+}

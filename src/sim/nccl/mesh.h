@@ -1,0 +1,88 @@
+/* The connections between the ranks of one communicator. They carry bare bytes, so ranks that
+ * disagree about a call hang or get wrong data, and nothing tells them. */
+#ifndef BINDCHECK_SIM_NCCL_MESH_H
+#define BINDCHECK_SIM_NCCL_MESH_H
+
+#include "abi/types.h"
+
+#include <netinet/in.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define TREE_ARITY 2
+
+/* Separate byte streams. One thread at a time may use each. */
+enum channel {
+	CHANNEL_HOST,
+	CHANNEL_COLLECTIVE,
+	CHANNEL_P2P,
+	CHANNELS
+};
+
+/* What a rank tells the others about itself. */
+struct peer {
+	struct sockaddr_in address;
+	uint64_t host_hash, bus_id;
+	CUuuid uuid;
+	int64_t version;
+};
+
+struct mesh {
+	int rank, size;
+	uint64_t id;
+	struct peer *peers;
+	int listener, abort_fd;
+	int accepted_fd[CHANNELS]; /* signals that another thread accepted a link of the channel */
+	atomic_int *links;
+	atomic_bool aborted;
+};
+
+struct transfer {
+	int peer;
+	bool sending;
+	char *bytes;
+	size_t size;
+};
+
+/* Whatever it returns, the mesh needs a mesh_close. */
+ncclResult_t mesh_open(struct mesh *mesh, struct sockaddr_in *address);
+/* Once rank, size, id and peers are set: links this rank to its ring and tree neighbours. */
+ncclResult_t mesh_connect(struct mesh *mesh);
+/* Ends every wait, now and later, with ncclInternalError. */
+void mesh_abort(struct mesh *mesh);
+void mesh_wait_for_abort(struct mesh *mesh);
+void mesh_close(struct mesh *mesh);
+
+/* Runs the transfers side by side; those with the same peer and direction go in order. */
+ncclResult_t mesh_transfer(struct mesh *mesh, enum channel channel, struct transfer *transfers,
+                           size_t count);
+ncclResult_t mesh_send(struct mesh *mesh, enum channel channel, int peer, const void *bytes,
+                       size_t size);
+ncclResult_t mesh_receive(struct mesh *mesh, enum channel channel, int peer, void *bytes,
+                          size_t size);
+/* Gives every rank the bytes of rank 0. */
+ncclResult_t mesh_spread(struct mesh *mesh, enum channel channel, void *bytes, size_t size);
+/* Gives every rank the bitwise OR of all ranks' bytes. Blocks the host. */
+ncclResult_t mesh_merge(struct mesh *mesh, void *bytes, size_t size);
+ncclResult_t mesh_barrier(struct mesh *mesh);
+
+static inline int ring_neighbour(const struct mesh *mesh, int distance)
+{
+	return ((mesh->rank + distance) % mesh->size + mesh->size) % mesh->size;
+}
+
+static inline int tree_parent(const struct mesh *mesh)
+{
+	return mesh->rank ? (mesh->rank - 1) / TREE_ARITY : -1;
+}
+
+/* -1 once `index` is past the last child. */
+static inline int tree_child(const struct mesh *mesh, int index)
+{
+	const int child = mesh->rank * TREE_ARITY + 1 + index;
+
+	return index < TREE_ARITY && child < mesh->size ? child : -1;
+}
+
+#endif

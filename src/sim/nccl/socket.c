@@ -1,0 +1,200 @@
+#include "sim/nccl/socket.h"
+
+#include "sim/nccl/log.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
+
+static struct in_addr own_address;
+static bool has_interface;
+
+static ncclResult_t system_error(const char *call)
+{
+	return FAIL(ncclSystemError, "Call to %s failed: %s", call, strerror(errno));
+}
+
+/* A list of prefixes; ^ inverts it and = asks for whole names. */
+static bool interface_selected(const char *name, const char *list)
+{
+	const bool inverted = *list == '^';
+	const bool exact = list[inverted] == '=';
+
+	for (list += inverted + exact; *list; list += *list == ',') {
+		const size_t length = strcspn(list, ",");
+
+		if (length && strncmp(name, list, length) == 0 && !(exact && name[length]))
+			return !inverted;
+		list += length;
+	}
+	return inverted;
+}
+
+static void choose_interface(void)
+{
+	const char *list = getenv("NCCL_SOCKET_IFNAME");
+	struct ifaddrs *all;
+
+	if (!list || !*list) {
+		own_address.s_addr = htonl(INADDR_LOOPBACK);
+		has_interface = true;
+		log_info(LOG_INIT, "Bootstrap: Using lo:127.0.0.1<0>");
+		return;
+	}
+	log_info(LOG_ENV, "NCCL_SOCKET_IFNAME set by environment to %s", list);
+	if (getifaddrs(&all))
+		return;
+	for (const struct ifaddrs *each = all; each && !has_interface; each = each->ifa_next) {
+		if (!each->ifa_addr || each->ifa_addr->sa_family != AF_INET ||
+		    !(each->ifa_flags & IFF_UP) || !interface_selected(each->ifa_name, list))
+			continue;
+		own_address = ((const struct sockaddr_in *)each->ifa_addr)->sin_addr;
+		has_interface = true;
+		log_info(LOG_INIT, "Bootstrap: Using %s:%s<0>", each->ifa_name,
+		         inet_ntoa(own_address));
+	}
+	freeifaddrs(all);
+}
+
+ncclResult_t socket_listen(int *fd, struct sockaddr_in *address)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	socklen_t size = sizeof(*address);
+
+	pthread_once(&once, choose_interface);
+	if (!has_interface)
+		return FAIL(ncclInvalidUsage, "Bootstrap : no socket interface found");
+	*address = (struct sockaddr_in){.sin_family = AF_INET, .sin_addr = own_address};
+	const int listener = socket(AF_INET, SOCK_STREAM | SOCKET_FLAGS, 0);
+
+	if (listener < 0)
+		return system_error("socket");
+	if (bind(listener, (struct sockaddr *)address, size) || listen(listener, SOMAXCONN) ||
+	    getsockname(listener, (struct sockaddr *)address, &size)) {
+		const ncclResult_t result = system_error("listen");
+
+		close(listener);
+		return result;
+	}
+	*fd = listener;
+	return ncclSuccess;
+}
+
+static void send_without_delay(int fd)
+{
+	setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+}
+
+ncclResult_t socket_accept(int listener, int *fd)
+{
+	*fd = accept4(listener, NULL, NULL, SOCKET_FLAGS);
+	if (*fd >= 0)
+		send_without_delay(*fd);
+	else if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED)
+		return system_error("accept");
+	return ncclSuccess;
+}
+
+ncclResult_t socket_wait(int fd, short events, int abort_fd)
+{
+	struct pollfd fds[] = {{.fd = fd, .events = events}, {.fd = abort_fd, .events = POLLIN}};
+
+	while (poll(fds, LENGTH(fds), -1) < 0)
+		if (errno != EINTR)
+			return system_error("poll");
+	return fds[1].revents ? ncclInternalError : ncclSuccess;
+}
+
+static ncclResult_t establish(int fd, const struct sockaddr_in *address, int abort_fd)
+{
+	int error = connect(fd, (const struct sockaddr *)address, sizeof(*address)) ? errno : 0;
+
+	if (error == EINPROGRESS) {
+		const ncclResult_t result = socket_wait(fd, POLLOUT, abort_fd);
+
+		if (result)
+			return result;
+		getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof(error)});
+	}
+	if (error)
+		return FAIL(ncclRemoteError, "socketPollConnect: connect to %s<%d> returned %s",
+		            inet_ntoa(address->sin_addr), ntohs(address->sin_port),
+		            strerror(error));
+	return ncclSuccess;
+}
+
+ncclResult_t socket_connect(const struct sockaddr_in *address, int abort_fd, int *fd)
+{
+	*fd = socket(AF_INET, SOCK_STREAM | SOCKET_FLAGS, 0);
+	if (*fd < 0)
+		return system_error("socket");
+	send_without_delay(*fd);
+	const ncclResult_t result = establish(*fd, address, abort_fd);
+
+	if (result)
+		close(*fd);
+	return result;
+}
+
+bool socket_progress(int fd, bool sending, char **bytes, size_t *size)
+{
+	const ssize_t moved =
+		sending ? send(fd, *bytes, *size, MSG_NOSIGNAL) : recv(fd, *bytes, *size, 0);
+
+	if (moved <= 0)
+		return moved < 0 && (errno == EAGAIN || errno == EINTR);
+	*bytes += moved;
+	*size -= (size_t)moved;
+	return true;
+}
+
+static ncclResult_t move_all(int fd, bool sending, char *bytes, size_t size, int abort_fd)
+{
+	ncclResult_t result = ncclSuccess;
+
+	while (size && !result) {
+		if (!socket_progress(fd, sending, &bytes, &size))
+			return ncclRemoteError;
+		if (size)
+			result = socket_wait(fd, sending ? POLLOUT : POLLIN, abort_fd);
+	}
+	return result;
+}
+
+ncclResult_t socket_send(int fd, const void *bytes, size_t size, int abort_fd)
+{
+	return move_all(fd, true, (char *)bytes, size, abort_fd);
+}
+
+ncclResult_t socket_receive(int fd, void *bytes, size_t size, int abort_fd)
+{
+	return move_all(fd, false, bytes, size, abort_fd);
+}
+
+ncclResult_t socket_report_closed(const struct sockaddr_in *peer)
+{
+	return FAIL(ncclRemoteError, "socketProgress: Connection closed by remote peer %s<%d>",
+	            inet_ntoa(peer->sin_addr), ntohs(peer->sin_port));
+}
+
+/* The second side to close resets the connection. That loses nothing and spares the first side
+ * its TIME_WAIT, in which a large job would otherwise use up the host's ports. */
+void socket_close(int fd)
+{
+	const struct linger reset = {.l_onoff = 1};
+	char byte;
+
+	if (fd < 0)
+		return;
+	if (recv(fd, &byte, 1, MSG_PEEK) == 0)
+		setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
+	close(fd);
+}

@@ -1,0 +1,39 @@
+/* NCCL_ALGO and NCCL_PROTO, and the choice of a path for each collective. */
+#ifndef BINDCHECK_SIM_NCCL_TUNING_H
+#define BINDCHECK_SIM_NCCL_TUNING_H
+
+#include "abi/types.h"
+#include "sim/driver/fault.h"
+
+/* Those before FUNCTION_TUNED run a ring or a tree; the rest go from peer to peer. */
+enum function {
+	FUNCTION_BROADCAST,
+	FUNCTION_REDUCE,
+	FUNCTION_ALL_GATHER,
+	FUNCTION_REDUCE_SCATTER,
+	FUNCTION_ALL_REDUCE,
+	FUNCTION_TUNED,
+	FUNCTION_ALL_TO_ALL = FUNCTION_TUNED,
+	FUNCTION_SEND,
+	FUNCTION_RECV,
+	FUNCTIONS
+};
+
+/* Bit masks of what each function may use. */
+struct tuning {
+	unsigned int algorithms[FUNCTION_TUNED], protocols[FUNCTION_TUNED];
+};
+
+struct path {
+	bool possible;
+	enum algorithm algorithm;
+	const char *algorithm_name, *protocol_name;
+};
+
+const char *function_name(enum function function);
+ncclResult_t tuning_read(struct tuning *tuning);
+struct path tuning_choose(const struct tuning *tuning, enum function function, size_t bytes,
+                          int ranks);
+ncclResult_t tuning_report_impossible(enum function function, ncclDataType_t type);
+
+#endif
