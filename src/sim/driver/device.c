@@ -171,15 +171,6 @@ cudaError_t bcsim_device_get(int *device)
 	return error;
 }
 
-cudaError_t bcsim_device_set(int device)
-{
-	const cudaError_t error = bcsim_context_open(device);
-
-	if (!error)
-		current = device;
-	return error;
-}
-
 cudaError_t bcsim_device_describe(int device, struct bcsim_gpu *gpu)
 {
 	const cudaError_t error = check_ordinal(device);
@@ -229,7 +220,7 @@ static bool claim_exclusively(int index)
 	return false;
 }
 
-cudaError_t bcsim_context_open(int device)
+static cudaError_t ensure_context(int device)
 {
 	const cudaError_t error = check_ordinal(device);
 
@@ -240,7 +231,24 @@ cudaError_t bcsim_context_open(int device)
 		devices[device].has_context =
 			!exclusive_key || claim_exclusively(devices[device].index);
 	pthread_mutex_unlock(&context_lock);
-	return context_active(device) ? context_error(device) : cudaErrorDevicesUnavailable;
+	return context_active(device) ? cudaSuccess : cudaErrorDevicesUnavailable;
+}
+
+cudaError_t bcsim_context_open(int device)
+{
+	const cudaError_t error = ensure_context(device);
+
+	return error ? error : context_error(device);
+}
+
+/* It ignores a sticky error, or a collective's result would depend on how soon it faults. */
+cudaError_t bcsim_device_set(int device)
+{
+	const cudaError_t error = ensure_context(device);
+
+	if (!error)
+		current = device;
+	return error;
 }
 
 bool context_active(int device)

@@ -12,7 +12,6 @@
 #include <time.h>
 #include <unistd.h>
 
-static char *spec; /* the faults point into it */
 static struct fault *faults;
 static long own_rank = FAULT_UNSET;
 static void (*_Atomic warn_handler)(const char *text);
@@ -26,6 +25,7 @@ static _Thread_local struct {
 
 static void load_faults(void)
 {
+	static char spec[8192]; /* the faults point into it */
 	const char *text = getenv("BINDCHECK_SIM_FAULT");
 	const char *rank = getenv("BINDCHECK_RANK");
 
@@ -33,8 +33,10 @@ static void load_faults(void)
 		return;
 	if (rank && !bcsim_parse_number(rank, &own_rank))
 		own_rank = FAULT_UNSET;
-	spec = bcsim_clone(text, strlen(text) + 1);
-	faults = fault_spec_parse(spec);
+	if ((size_t)snprintf(spec, sizeof(spec), "%s", text) < sizeof(spec))
+		faults = fault_spec_parse(spec);
+	else
+		bcsim_reject("BINDCHECK_SIM_FAULT: longer than %zu bytes", sizeof(spec) - 1);
 }
 
 static bool matches(const struct fault *fault, const struct bcsim_call *call)

@@ -170,6 +170,8 @@ static bool suits_call(const struct fault *fault)
 {
 	const char *call = fault->call, *kind = kinds[fault->kind].name;
 	const bool implicit = strcmp(call, "load") == 0 || strcmp(call, "exit") == 0;
+	const bool has_no_result =
+		implicit || among(call, "cudaGetErrorString ncclGetErrorString ncclGetLastError");
 	const bool reduces = among(call, "ncclAllReduce ncclReduce ncclReduceScatter");
 	const bool rooted = among(call, "ncclBroadcast ncclReduce ncclSend ncclRecv");
 	const bool moves_data = reduces || rooted || among(call, "ncclAllGather ncclAlltoAll");
@@ -182,7 +184,7 @@ static bool suits_call(const struct fault *fault)
 	if ((fault->kind >= FAULT_STALL && !moves_data) ||
 	    (fault->kind == FAULT_WRONG_ROOT && !rooted) ||
 	    (fault->kind == FAULT_NAN_WINS && !reduces) ||
-	    (implicit && among(kind, "error ignore on-device")))
+	    (has_no_result && among(kind, "error ignore on-device")))
 		return PROBLEM("%s cannot strike %s", kind, call);
 	for (enum trait trait = 0; trait < TRAITS; trait++) {
 		const bool has = trait == TRAIT_OP     ? reduces

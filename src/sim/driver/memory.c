@@ -67,12 +67,13 @@ static bool map(struct allocation *allocation)
 	allocation->address = allocation->bytes = aligned_alloc(GRANULE, size);
 	if (!allocation->bytes)
 		return false;
-	if (allocation->type == cudaMemoryTypeDevice)
+	if (allocation->type == cudaMemoryTypeDevice) {
 		allocation->address = mmap(NULL, size, PROT_NONE,
 		                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (allocation->address == MAP_FAILED) {
-		free(allocation->bytes);
-		return false;
+		if (allocation->address == MAP_FAILED) {
+			free(allocation->bytes);
+			return false;
+		}
 	}
 	memset(allocation->bytes, FRESH_BYTE, size);
 	return true;
