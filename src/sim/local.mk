@@ -1,3 +1,5 @@
+EXTRA_DIST += docs/simulator.md
+
 # The simulated libraries. They stay off the system's search path.
 simdir = $(pkglibexecdir)/sim
 sim_PROGRAMS = sim/libcuda.so.1 sim/libcudart.so.13 sim/libnccl.so.2
@@ -93,3 +95,37 @@ install-data-local: $(simulator_links)
 
 uninstall-local:
 	for link in $(simulator_links); do rm -f '$(DESTDIR)$(pkglibexecdir)'/$$link; done
+
+# tests/bin/abi runs tests/abi/compare.sh with this build's compiler, or reports a skip.
+TESTS += tests/bin/abi
+CLEANFILES += tests/bin/abi
+EXTRA_DIST += tests/abi/compare.sh tests/abi/facts.awk
+if HAVE_GPU_HEADERS
+abi_test = exec $(SHELL) "$(abs_srcdir)/tests/abi/compare.sh" "$(abs_srcdir)" \
+	$(CC) $(CPPFLAGS) $(GPU_HEADERS_CFLAGS)
+else
+abi_test = echo "no CUDA and NCCL headers to compare with"; exit 77
+endif
+
+tests/bin/abi: Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && printf '%s\n' '#!/bin/sh' '$(abi_test)' >$@ && chmod +x $@
+
+if HAVE_CHECK
+check_PROGRAMS += tests/bin/sim
+TESTS += tests/bin/sim
+tests_bin_sim_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
+tests_bin_sim_LDFLAGS = -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../../sim'
+tests_bin_sim_LDADD = sim/libnccl.so.2 sim/libcudart.so.13 sim/libcuda.so.1 $(CHECK_LIBS) -lm
+tests_bin_sim_SOURCES = \
+	tests/sim/call_fault.c \
+	tests/sim/collective.c \
+	tests/sim/communicator.c \
+	tests/sim/data_fault.c \
+	tests/sim/device.c \
+	tests/sim/failure.c \
+	tests/sim/harness.c \
+	tests/sim/harness.h \
+	tests/sim/main.c \
+	tests/sim/numerics.c \
+	tests/sim/stream.c
+endif
