@@ -15,8 +15,8 @@ typedef void kernel(char *restrict into, const char *restrict from, size_t count
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 /* A NaN loses to any number. */
-#define FMAX(a, b) (((a) > (b)) | (isnan(b) != 0) ? (a) : (b))
-#define FMIN(a, b) (((a) < (b)) | (isnan(b) != 0) ? (a) : (b))
+#define FMAX(a, b) ((((a) > (b)) | (isnan(b) != 0)) ? (a) : (b))
+#define FMIN(a, b) ((((a) < (b)) | (isnan(b) != 0)) ? (a) : (b))
 
 #define SAME(value) (value)
 #define FROM_HALF(code) minifloat_decode(HALF, code)
