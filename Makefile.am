@@ -12,6 +12,17 @@ TESTS =
 EXTRA_DIST =
 CLEANFILES =
 
+include src/local.mk
+include src/util/local.mk
+include src/model/local.mk
+include src/backend/local.mk
+include src/harness/local.mk
+include checks/local.mk
+include src/supervisor/local.mk
+include src/diagnose/local.mk
+include src/coordinator/local.mk
+include src/report/local.mk
+include src/cli/local.mk
 include src/sim/local.mk
 include src/oracle/local.mk
 include tests/local.mk

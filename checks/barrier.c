@@ -1,0 +1,187 @@
+/* Barriers: which GPU one runs on, and that no rank leaves it before every rank has entered. */
+#include "harness/check.h"
+
+#define MOST_LATE_RANKS 32
+/* A bound only: the round ends as soon as a rank leaves. */
+#define UNSYNCHRONIZED_SECONDS 5.0
+
+/* What a program does next: bind, and run a collective on its own GPU. */
+static void work_on_own_gpu(struct ctx *c, struct comm *barrier_comm)
+{
+	const bool barrier_went_astray = ctx_any(c, barrier_comm->device != c->device);
+
+	ctx_bind(c);
+	reduction_verify_small(c, barrier_went_astray ? comm_create(c) : barrier_comm);
+	ctx_expect_no_stray_context(c);
+}
+
+static struct comm *first_barrier(struct ctx *c)
+{
+	struct comm *comm = comm_create(c);
+
+	barrier(c, comm);
+	return comm;
+}
+
+/* Like PyTorch's device guard, it goes back to the old device only if that has a context, since
+ * going back would create one. */
+static struct comm *first_barrier_on(struct ctx *c, int device)
+{
+	const int old = ctx_current_device(c);
+
+	MUST_CUDA(c, cudaSetDevice(device));
+	struct comm *comm = first_barrier(c);
+
+	if (ctx_has_context(c, old))
+		MUST_CUDA(c, cudaSetDevice(old));
+	return comm;
+}
+
+static void expect_barrier_on_own_gpu(struct ctx *c, const struct comm *comm)
+{
+	int device = -1;
+
+	MUST_NCCL(c, ncclCommCuDevice(comm->nccl, &device));
+	EXPECT(c, device == c->device, CAUSE_WRONG_DEVICE,
+	       "the barrier ran on GPU %d, not the rank's own GPU %d", device, c->device);
+}
+
+static void after_set_device(struct ctx *c)
+{
+	ctx_bind(c);
+	struct comm *comm = first_barrier(c);
+
+	expect_barrier_on_own_gpu(c, comm);
+	work_on_own_gpu(c, comm);
+}
+
+static void explicit_device(struct ctx *c)
+{
+	struct comm *comm = first_barrier_on(c, c->device);
+
+	expect_barrier_on_own_gpu(c, comm);
+	work_on_own_gpu(c, comm);
+}
+
+static void before_set_device(struct ctx *c)
+{
+	if (ctx_current_device(c) != c->device)
+		ctx_provoke(c);
+	work_on_own_gpu(c, first_barrier(c));
+}
+
+static void guessed_device(struct ctx *c)
+{
+	const int guess = c->rank % c->visible_gpus;
+
+	ctx_bind(c);
+	if (guess != c->device)
+		ctx_provoke(c);
+	work_on_own_gpu(c, first_barrier_on(c, guess));
+}
+
+static void holds(struct ctx *c)
+{
+	/* Warm, because connecting would itself hold the ranks. */
+	struct comm *comm = ctx_warm_comm(c);
+	const int rounds = LESSER(c->nranks, MOST_LATE_RANKS);
+
+	for (int round = 0; round < rounds; round++) {
+		const int late = late_rank(c, round, rounds);
+
+		late_round_enter(c, late, late_seconds(c));
+		barrier(c, comm);
+		late_round_leave(c, late);
+	}
+}
+
+static void unsynchronized(struct ctx *c)
+{
+	struct comm *comm = ctx_warm_comm(c);
+	const int late = c->nranks - 1;
+
+	late_round_enter(c, late, UNSYNCHRONIZED_SECONDS);
+	barrier_enqueue(c, comm);
+	if (c->rank != late)
+		ctx_provoke(c);
+	late_round_leave(c, late);
+	barrier_complete(c, comm);
+}
+
+static const struct hazard unbound_barrier = {
+	.cause = CAUSE_BARRIER_BEFORE_BIND,
+	.twin = "barrier.after-set-device",
+	.mistake = "the barrier comes before cudaSetDevice and takes the current device",
+	.breaks_when = "a rank's own GPU is not its device 0",
+	.fix = "Call cudaSetDevice(local_rank) before the first barrier, or tell the barrier its "
+	       "device.",
+};
+
+static const struct hazard guessing_barrier = {
+	.cause = CAUSE_BARRIER_BEFORE_BIND,
+	.twin = "barrier.explicit-device",
+	.mistake = "the barrier guesses its GPU as global rank modulo visible GPUs",
+	.breaks_when = "a job spans hosts and leaves GPUs unused, or deals ranks round-robin",
+	.fix = "Pass device_id to init_process_group, or device_ids to barrier. "
+	       "torch.cuda.set_device does not change the guess.",
+};
+
+static const struct hazard no_stream_wait = {
+	.cause = CAUSE_BARRIER_LEAK,
+	.twin = "barrier.holds",
+	.mistake = "the barrier's all-reduce is not followed by a stream wait",
+	.breaks_when = "ncclAllReduce returns once enqueued, as stock NCCL's does",
+	.fix = "Call cudaStreamSynchronize after the all-reduce.",
+};
+
+static const struct check checks[] = {
+	{
+		.name = "barrier.after-set-device",
+		.summary = "Bind, then barrier",
+		.worker = WORKER_FRESH,
+		.needs.communicator = true,
+		.run = after_set_device,
+	},
+	{
+		.name = "barrier.explicit-device",
+		.summary = "Before any bind, the barrier is told its device",
+		.worker = WORKER_FRESH,
+		.needs.communicator = true,
+		.run = explicit_device,
+	},
+	{
+		.name = "barrier.holds",
+		.summary = "With each rank late in turn, nobody leaves early",
+		.needs = {.min_ranks = 2, .communicator = true},
+		.run = holds,
+	},
+	{
+		.name = "barrier.before-set-device",
+		.summary = "The barrier takes the current device, which is still 0",
+		.hazard = &unbound_barrier,
+		.level = LEVEL_STANDARD,
+		.worker = WORKER_FRESH,
+		.needs.communicator = true,
+		.run = before_set_device,
+	},
+	{
+		.name = "barrier.guessed-device",
+		.summary = "The barrier guesses its GPU as PyTorch does, despite set_device",
+		.hazard = &guessing_barrier,
+		.level = LEVEL_STANDARD,
+		.worker = WORKER_FRESH,
+		.needs.communicator = true,
+		.run = guessed_device,
+	},
+	{
+		.name = "barrier.unsynchronized",
+		.summary = "Without the stream wait, an all-reduce is no barrier",
+		.hazard = &no_stream_wait,
+		.level = LEVEL_STANDARD,
+		.worker = WORKER_FRESH,
+		.needs = {.min_ranks = 2, .communicator = true},
+		.run = unsynchronized,
+	},
+};
+
+const struct family barrier_family = {.checks = checks, .count = ARRAY_LEN(checks)};

@@ -1,0 +1,226 @@
+/* Binding: each rank works on its own GPU, and on no other. */
+#include "harness/check.h"
+
+static void expect_own_device(struct ctx *c, const char *what, int device)
+{
+	EXPECT(c, device == c->device, CAUSE_WRONG_DEVICE, "%s GPU %d, not the rank's own GPU %d",
+	       what, device, c->device);
+}
+
+static int device_of_buffer(struct ctx *c, const void *buffer)
+{
+	struct cudaPointerAttributes attributes = {.device = -1};
+
+	MUST_CUDA(c, cudaPointerGetAttributes(&attributes, buffer));
+	return attributes.device;
+}
+
+static int device_of_comm(struct ctx *c, const struct comm *comm)
+{
+	int device = -1;
+
+	MUST_NCCL(c, ncclCommCuDevice(comm->nccl, &device));
+	return device;
+}
+
+static void unique_device(struct ctx *c)
+{
+	ctx_bind(c);
+	const int current = ctx_current_device(c);
+
+	expect_own_device(c, "cudaSetDevice left the thread on", current);
+	ctx_claim_gpu(c, current);
+}
+
+static void expect_stream_on_own_device(struct ctx *c, cudaStream_t stream)
+{
+	int device = -1;
+
+	if (c->gpu->cudaStreamGetDevice) {
+		MUST_CUDA(c, cudaStreamGetDevice(stream, &device));
+		expect_own_device(c, "the stream is on", device);
+		return;
+	}
+	/* Before CUDA 12.8 there is no query, but a stream takes only its own device's events. */
+	cudaEvent_t event = ctx_event(c);
+
+	MUST_CUDA(c, cudaEventRecord(event, stream));
+}
+
+/* Looks before the first collective, which could fault the GPU if they disagree. */
+static void communicator_device(struct ctx *c)
+{
+	struct comm *comm = ctx_bound_comm(c);
+
+	expect_own_device(c, "after ncclCommInitRank the thread is on", ctx_current_device(c));
+	expect_own_device(c, "the communicator is on", device_of_comm(c, comm));
+	expect_own_device(c, "a new buffer is on", device_of_buffer(c, ctx_device_alloc(c, 1)));
+	expect_stream_on_own_device(c, comm->stream);
+	if (ctx_any(c, ctx_has_failed(c)))
+		return;
+	barrier(c, comm);
+	reduction_verify_small(c, comm);
+	expect_own_device(c, "after ncclAllReduce the thread is on", ctx_current_device(c));
+}
+
+static void no_stray_context(struct ctx *c)
+{
+	reduction_verify_small(c, ctx_warm_comm(c));
+	ctx_expect_no_stray_context(c);
+}
+
+/* What a data loader's thread does. */
+static void pin_memory(struct ctx *c)
+{
+	const int current = ctx_current_device(c);
+
+	expect_own_device(c, "a helper thread works on", current);
+	ctx_pinned_alloc(c, 4096);
+}
+
+static void bind_and_pin_memory(struct ctx *c)
+{
+	MUST_CUDA(c, cudaSetDevice(c->device));
+	pin_memory(c);
+}
+
+static void helper_thread_bound(struct ctx *c)
+{
+	ctx_bind(c);
+	ctx_on_new_thread(c, bind_and_pin_memory);
+	ctx_expect_no_stray_context(c);
+}
+
+static void helper_thread(struct ctx *c)
+{
+	ctx_bind(c);
+	if (c->device != 0)
+		ctx_provoke(c);
+	ctx_on_new_thread(c, pin_memory);
+	ctx_expect_no_stray_context(c);
+}
+
+static void rebind_after_init(struct ctx *c)
+{
+	const struct comm *comm = ctx_bound_comm(c);
+	const int next = (c->device + 1) % c->visible_gpus;
+
+	if (next != c->device)
+		ctx_provoke(c);
+	MUST_CUDA(c, cudaSetDevice(next));
+	const int current = ctx_current_device(c);
+	const int stayed_on = device_of_comm(c, comm);
+
+	EXPECT(c, stayed_on == current, CAUSE_WRONG_DEVICE,
+	       "the communicator stayed on GPU %d after cudaSetDevice(%d)", stayed_on, current);
+}
+
+/* Inside a group NCCL checks the arguments but launches nothing. The group is never ended, so no
+ * kernel can touch the foreign memory. */
+static void offer_foreign_buffer(struct ctx *c, const struct comm *comm, void *buffer, int device)
+{
+	MUST_NCCL(c, ncclGroupStart());
+	const ncclResult_t result = TRY_NCCL(
+		c, ncclAllReduce(buffer, buffer, 1, ncclInt32, ncclSum, comm->nccl, comm->stream));
+
+	EXPECT(c, device == c->device, CAUSE_WRONG_DEVICE,
+	       "the buffer is on GPU %d, away from the communicator, and NCCL's pointer check %s it",
+	       device, result == ncclSuccess ? "missed" : "refused");
+}
+
+static void foreign_buffer(struct ctx *c)
+{
+	if (c->device != 0)
+		ctx_provoke(c);
+	void *buffer = ctx_device_alloc(c, sizeof(int32_t));
+	const int device = device_of_buffer(c, buffer);
+	struct comm *comm = ctx_bound_comm(c);
+
+	if (!ctx_any(c, device != c->device)) {
+		comm_all_reduce(c, comm, buffer, buffer, 1, ncclInt32, ncclSum);
+		comm_wait(c, comm);
+		ctx_expect_no_stray_context(c);
+	} else if (device != c->device) {
+		offer_foreign_buffer(c, comm, buffer, device);
+	}
+}
+
+static const struct hazard unbound_thread = {
+	.cause = CAUSE_STRAY_CONTEXT,
+	.twin = "binding.helper-thread-bound",
+	.mistake = "a helper thread calls CUDA without selecting a device",
+	.breaks_when = "a rank's own GPU is not its device 0",
+	.fix = "Call cudaSetDevice (torch.cuda.set_device) first in every thread that uses CUDA.",
+};
+
+static const struct hazard late_rebind = {
+	.cause = CAUSE_WRONG_DEVICE,
+	.twin = "binding.communicator-device",
+	.mistake = "cudaSetDevice is expected to move a communicator",
+	.breaks_when = "a rank sees more than one GPU",
+	.fix = "Select the device before ncclCommInitRank, and make a new communicator to move.",
+};
+
+static const struct hazard early_buffer = {
+	.cause = CAUSE_WRONG_DEVICE,
+	.twin = "binding.communicator-device",
+	.mistake = "a buffer is allocated before cudaSetDevice",
+	.breaks_when = "a rank's own GPU is not its device 0",
+	.fix = "Select the device before the first allocation. NCCL_CHECK_POINTERS=1 finds such "
+	       "buffers; without it NCCL takes them, and the GPU may fault.",
+};
+
+static const struct check checks[] = {
+	{
+		.name = "binding.unique-device",
+		.summary = "Each rank has its own GPU, by UUID",
+		.needs.own_gpu = true,
+		.run = unique_device,
+	},
+	{
+		.name = "binding.communicator-device",
+		.summary = "Thread, communicator, stream and buffers are on the rank's GPU",
+		.needs.communicator = true,
+		.run = communicator_device,
+	},
+	{
+		.name = "binding.no-stray-context",
+		.summary = "After init and a collective, no context on another GPU",
+		.needs.communicator = true,
+		.run = no_stray_context,
+	},
+	{
+		.name = "binding.helper-thread-bound",
+		.summary = "A new thread that selects the rank's GPU stays on it",
+		.run = helper_thread_bound,
+	},
+	{
+		.name = "binding.helper-thread",
+		.summary = "A new thread starts on device 0",
+		.hazard = &unbound_thread,
+		.level = LEVEL_STANDARD,
+		.worker = WORKER_FRESH,
+		.run = helper_thread,
+	},
+	{
+		.name = "binding.rebind-after-init",
+		.summary = "A communicator stays on its first device",
+		.hazard = &late_rebind,
+		.level = LEVEL_STANDARD,
+		.worker = WORKER_FRESH,
+		.needs.communicator = true,
+		.run = rebind_after_init,
+	},
+	{
+		.name = "binding.foreign-buffer",
+		.summary = "A buffer allocated before binding is on device 0",
+		.hazard = &early_buffer,
+		.level = LEVEL_STANDARD,
+		.worker = WORKER_FRESH,
+		.needs.communicator = true,
+		.setting = {"NCCL_CHECK_POINTERS", "1"},
+		.run = foreign_buffer,
+	},
+};
+
+const struct family binding_family = {.checks = checks, .count = ARRAY_LEN(checks)};

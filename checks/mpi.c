@@ -1,0 +1,88 @@
+/* MPI beside NCCL. These share one worker, so their order is part of what they test. */
+#include "harness/check.h"
+
+/* Fewer than for NCCL, because MPI_Barrier spins and is slow on crowded CPUs. */
+#define MOST_LATE_RANKS 4
+#define COMPARED_COUNT 4099
+
+static void init_no_stray_context(struct ctx *c)
+{
+	ctx_expect_no_stray_context(c);
+}
+
+static void barrier_holds(struct ctx *c)
+{
+	const int rounds = LESSER(c->nranks, MOST_LATE_RANKS);
+
+	for (int round = 0; round < rounds; round++) {
+		const int late = late_rank(c, round, rounds);
+
+		late_round_enter(c, late, late_seconds(c));
+		c->mpi->barrier(c);
+		late_round_leave(c, late);
+	}
+	ctx_expect_no_stray_context(c);
+}
+
+static void bind_then_barrier_holds(struct ctx *c)
+{
+	ctx_bind(c);
+	barrier_holds(c);
+}
+
+/* Both are compared with the oracle, which also tells which of the two is wrong. */
+static void all_reduce_agrees(struct ctx *c)
+{
+	struct comm *comm = ctx_warm_comm(c);
+	const struct reduction_buffers buffers =
+		reduction_buffers(c, COMPARED_COUNT * sizeof(int32_t));
+	const struct oracle_case data = reduction_case(c, ncclInt32, ORACLE_SUM);
+	struct oracle_mismatch mismatch;
+	int32_t sums[COMPARED_COUNT];
+
+	reduction_verify(c, comm, &buffers, &data, COMPARED_COUNT, false);
+	oracle_fill_poison(&data, 0, COMPARED_COUNT, sums);
+	c->mpi->sum_int32(c, buffers.host_input, sums, COMPARED_COUNT);
+	const bool right = oracle_verify(&data, 0, COMPARED_COUNT, sums, &mismatch);
+
+	EXPECT(c, right, CAUSE_WRONG_RESULT,
+	       "MPI_Allreduce (int32 sum): %zu of %d elements wrong; element %zu is %s, not %s",
+	       mismatch.wrong, COMPARED_COUNT, mismatch.first_index, mismatch.found,
+	       mismatch.expected);
+}
+
+static const struct check checks[] = {
+	{
+		.name = "mpi.init-no-stray-context",
+		.summary = "MPI_Init leaves no context on another rank's GPU",
+		.level = LEVEL_STANDARD,
+		.worker = WORKER_MPI,
+		.run = init_no_stray_context,
+	},
+	{
+		.name = "mpi.barrier-before-set-device",
+		.summary = "MPI_Barrier holds before binding, and touches no GPU",
+		.level = LEVEL_STANDARD,
+		.worker = WORKER_MPI,
+		.needs.min_ranks = 2,
+		.run = barrier_holds,
+	},
+	{
+		.name = "mpi.barrier-after-set-device",
+		.summary = "MPI_Barrier holds after binding",
+		.level = LEVEL_STANDARD,
+		.worker = WORKER_MPI,
+		.needs.min_ranks = 2,
+		.run = bind_then_barrier_holds,
+	},
+	{
+		.name = "mpi.all-reduce",
+		.summary = "NCCL's all-reduce equals MPI_Allreduce",
+		.level = LEVEL_STANDARD,
+		.worker = WORKER_MPI,
+		.needs.communicator = true,
+		.run = all_reduce_agrees,
+	},
+};
+
+const struct family mpi_family = {.checks = checks, .count = ARRAY_LEN(checks)};

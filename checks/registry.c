@@ -1,0 +1,33 @@
+/* Every family of checks, in the order in which they are listed. */
+#include "harness/check.h"
+
+#include <string.h>
+
+extern const struct family binding_family, barrier_family, reduce_family, mpi_family;
+
+static const struct family *const families[] = {
+	&binding_family,
+	&barrier_family,
+	&reduce_family,
+	&mpi_family,
+};
+
+const struct check *catalogue_at(size_t index)
+{
+	for (size_t i = 0; i < ARRAY_LEN(families); i++) {
+		if (index < families[i]->count)
+			return &families[i]->checks[index];
+		index -= families[i]->count;
+	}
+	return NULL;
+}
+
+const struct check *catalogue_find(const char *name)
+{
+	const struct check *check;
+
+	for (size_t i = 0; (check = catalogue_at(i)); i++)
+		if (!strcmp(check->name, name))
+			break;
+	return check;
+}

@@ -1,0 +1,3 @@
+libchecks_a_SOURCES += \
+	%D%/backend.c \
+	%D%/backend.h

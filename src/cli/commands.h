@@ -1,0 +1,16 @@
+/* The subcommands. Each returns the exit code. */
+#ifndef BINDCHECK_CLI_COMMANDS_H
+#define BINDCHECK_CLI_COMMANDS_H
+
+#include "cli/options.h"
+
+int command_run(struct options *options);
+/* What mpiexec runs for each rank of `run -n`. */
+int command_supervise(void);
+int command_list(struct options *options);
+int command_sim(struct options *options);
+
+/* Prints the message, once for a whole job, and returns EXIT_USAGE. */
+int refuse_usage(const char *format, ...) PRINTF_LIKE(1);
+
+#endif

@@ -1,0 +1,21 @@
+/* bindcheck list */
+#include "cli/commands.h"
+#include "cli/selection.h"
+#include "model/outcome.h"
+#include "util/text.h"
+
+int command_list(struct options *options)
+{
+	struct selection selection;
+	AUTO_TEXT problem = selection_make(&selection, options);
+
+	if (problem)
+		return refuse_usage("%s", problem);
+	for (size_t i = 0; i < selection.count; i++) {
+		const struct check *check = selection.checks[i];
+
+		printf("%-30s %-9s %-8s %s\n", check->name, check->hazard ? "hazard" : "guarantee",
+		       level_name(check->level), check->summary);
+	}
+	return EXIT_NO_FAULT;
+}

@@ -1,0 +1,130 @@
+#include "cli/commands.h"
+#include "coordinator/launch.h"
+#include "model/outcome.h"
+#include "supervisor/launcher.h"
+#include "util/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+struct command {
+	const char *name, *operands, *summary;
+	enum command_bit bit;
+	int (*run)(struct options *options);
+};
+
+static const struct command commands[] = {
+	{"run", "[-n RANKS] [OPTION]... [GLOB]...", "Run the checks, or those that match", FOR_RUN,
+         command_run},
+	{"list", "[GLOB]...", "List the checks", FOR_LIST, command_list},
+	{"sim", "--libdir", "Locate the simulated CUDA and NCCL", FOR_SIM, command_sim},
+};
+
+int refuse_usage(const char *format, ...)
+{
+	struct place place;
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_TEXT message = text_vformat(format, arguments);
+	va_end(arguments);
+
+	json_auto_t *printable = text_to_json(message);
+	AUTO_TEXT unusable_launcher = launcher_detect(&place);
+
+	if (place.rank == 0 || unusable_launcher)
+		complain("%s", json_string_value(printable));
+	return EXIT_USAGE;
+}
+
+static void print_overview(FILE *out)
+{
+	fputs("bindcheck checks that the ranks of a GPU job bind to the right GPUs, wait for each\n"
+	      "other and agree on the numbers.\n\nUsage:\n",
+	      out);
+	for (size_t i = 0; i < ARRAY_LEN(commands); i++) {
+		AUTO_TEXT usage = text_format("%s %s", commands[i].name, commands[i].operands);
+
+		fprintf(out, "  bindcheck %-38s%s\n", usage, commands[i].summary);
+	}
+	fputs("  bindcheck --version\n\nOptions of run:\n", out);
+	options_print_help(out, FOR_RUN);
+	fputs("\nExamples:\n"
+	      "  bindcheck run                        one rank per GPU of this machine\n"
+	      "  mpiexec -n 16 bindcheck run          under MPICH's launcher\n"
+	      "  bindcheck run -n 4 --backend sim     without a GPU\n"
+	      "\nExit codes: 0 no fault, 1 a fault, 2 wrong usage, 3 could not test, 128+N signal N.\n"
+	      "The manual: man bindcheck\n",
+	      out);
+}
+
+static int run_command(const struct command *command, int argc, char **argv)
+{
+	struct options options;
+	AUTO_TEXT problem = options_parse(&options, command->bit, argc, argv);
+
+	if (problem)
+		return refuse_usage("%s", problem);
+	if (!options.help)
+		return command->run(&options);
+	printf("Usage: bindcheck %s %s\n%s.\n\n", command->name, command->operands,
+	       command->summary);
+	options_print_help(stdout, command->bit);
+	return EXIT_NO_FAULT;
+}
+
+static int dispatch(const char *word, int argc, char **argv)
+{
+	struct nearest nearest = {.typed = word};
+
+	if (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help")) {
+		print_overview(stdout);
+		return EXIT_NO_FAULT;
+	}
+	if (!strcmp(word, "--version")) {
+		puts("bindcheck " PACKAGE_VERSION);
+		return EXIT_NO_FAULT;
+	}
+	if (!strcmp(word, SUPERVISE_COMMAND))
+		return command_supervise();
+	for (size_t i = 0; i < ARRAY_LEN(commands); i++) {
+		if (!strcmp(word, commands[i].name))
+			return run_command(&commands[i], argc, argv);
+		nearest_consider(&nearest, commands[i].name);
+	}
+	if (word[0] != '-')
+		return refuse_usage("unknown command '%s'; the nearest is %s", word, nearest.best);
+	nearest = (struct nearest){.typed = word};
+	nearest_consider(&nearest, "--help");
+	nearest_consider(&nearest, "--version");
+	return refuse_usage(
+		"'%s' needs a command before it, such as run; on its own, the nearest is %s", word,
+		nearest.best);
+}
+
+/* Otherwise a socket could take the place of a closed standard stream, and receive the report. */
+static void hold_standard_streams(void)
+{
+	int fd;
+
+	while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
+		;
+	close(fd);
+}
+
+int main(int argc, char **argv)
+{
+	hold_standard_streams();
+	if (argc < 2) {
+		print_overview(stderr);
+		return EXIT_USAGE;
+	}
+	const int code = dispatch(argv[1], argc - 2, argv + 2);
+
+	if (!fflush(stdout) || code)
+		return code;
+	complain("cannot write to standard output: %s", strerror(errno));
+	return EXIT_UNTESTED;
+}

@@ -1,0 +1,74 @@
+#include "cli/selection.h"
+
+#include "util/text.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+/* A family's name stands for all its checks. */
+static bool matches(const char *pattern, const struct check *check)
+{
+	AUTO_TEXT family = text_format("%.*s", (int)strcspn(check->name, "."), check->name);
+
+	return !strcmp(pattern, family) || !fnmatch(pattern, check->name, 0);
+}
+
+static char *refuse_unknown(const char *pattern)
+{
+	/* "barier.*" is a mistyped family, and no check's name is near it. */
+	const size_t length = strcspn(pattern, ".*");
+	const bool is_family = !pattern[length + strspn(pattern + length, ".*")];
+	json_auto_t *families = json_array();
+	struct nearest nearest = {.typed = pattern};
+	const struct check *check;
+
+	for (size_t i = 0; (check = catalogue_at(i)); i++) {
+		json_t *family = json_sprintf("%.*s%s", (int)strcspn(check->name, "."), check->name,
+		                              pattern[length] ? ".*" : "");
+
+		json_array_append_new(families, family);
+		if (is_family)
+			nearest_consider(&nearest, json_string_value(family));
+		nearest_consider(&nearest, check->name);
+	}
+	return text_format("no check matches '%s'; the nearest is %s ('bindcheck list' shows all)",
+	                   pattern, nearest.best);
+}
+
+static char *check_pattern(const char *pattern, enum level level)
+{
+	enum level lowest = LEVEL_COUNT;
+	const struct check *check;
+
+	for (size_t i = 0; (check = catalogue_at(i)); i++)
+		if (matches(pattern, check))
+			lowest = LESSER(lowest, check->level);
+	if (lowest == LEVEL_COUNT)
+		return refuse_unknown(pattern);
+	if (lowest > level)
+		return text_format("'%s' matches nothing at level %s; use --level %s", pattern,
+		                   level_name(level), level_name(lowest));
+	return NULL;
+}
+
+char *selection_make(struct selection *selection, const struct options *options)
+{
+	const struct check *check;
+
+	selection->count = 0;
+	for (int i = 0; i < options->operand_count; i++) {
+		char *problem = check_pattern(options->operands[i], options->job.level);
+
+		if (problem)
+			return problem;
+	}
+	for (size_t i = 0; i < MOST_CHECKS && (check = catalogue_at(i)); i++) {
+		bool wanted = !options->operand_count;
+
+		for (int j = 0; j < options->operand_count; j++)
+			wanted |= matches(options->operands[j], check);
+		if (wanted && check->level <= options->job.level)
+			selection->checks[selection->count++] = check;
+	}
+	return NULL;
+}

@@ -1,0 +1,18 @@
+/* The checks that the user's patterns and level select. */
+#ifndef BINDCHECK_CLI_SELECTION_H
+#define BINDCHECK_CLI_SELECTION_H
+
+#include "cli/options.h"
+#include "model/catalogue.h"
+
+#define MOST_CHECKS 128
+
+struct selection {
+	const struct check *checks[MOST_CHECKS];
+	size_t count;
+};
+
+/* Returns NULL, or why a pattern selects nothing. No pattern selects the whole level. */
+char *selection_make(struct selection *selection, const struct options *options);
+
+#endif

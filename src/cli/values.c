@@ -1,0 +1,99 @@
+#include "cli/values.h"
+
+#include "cli/options.h"
+#include "util/text.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LEAST_SECONDS 0.01
+#define MOST_SECONDS 1e7
+
+char *value_switch(const char *text, void *field)
+{
+	(void)text;
+	*(bool *)field = true;
+	return NULL;
+}
+
+char *value_text(const char *text, void *field)
+{
+	*(const char **)field = text;
+	return NULL;
+}
+
+/* It travels to the ranks as JSON. Whether it exists is for each rank's host to say. */
+char *value_library(const char *text, void *field)
+{
+	json_auto_t *carried = text_to_json(text);
+
+	if (!*text || strcmp(json_string_value(carried), text))
+		return text_format("a file name in printable UTF-8");
+	return value_text(text, field);
+}
+
+char *value_count(const char *text, void *field)
+{
+	long long count;
+
+	if (!text_to_integer(text, 1, MOST_LOCAL_RANKS, &count))
+		return text_format("a whole number from 1 to %d", MOST_LOCAL_RANKS);
+	*(int *)field = (int)count;
+	return NULL;
+}
+
+char *value_seed(const char *text, void *field)
+{
+	if (!text_to_integer(text, 0, LLONG_MAX, field))
+		return text_format("a whole number from 0 to %lld", LLONG_MAX);
+	return NULL;
+}
+
+char *value_seconds(const char *text, void *field)
+{
+	char *end;
+	const double seconds = strtod(text, &end);
+
+	if (*end || !(seconds >= LEAST_SECONDS && seconds <= MOST_SECONDS))
+		return text_format("a number of seconds from %g to %.0f", LEAST_SECONDS,
+		                   MOST_SECONDS);
+	*(double *)field = seconds;
+	return NULL;
+}
+
+/* Returns the index of `text` among the names, or sets *wanted. */
+static int choose(const char *text, const char *const *names, int count, char **wanted)
+{
+	struct nearest nearest = {.typed = text};
+
+	for (int i = 0; i < count; i++)
+		if (!strcmp(names[i], text))
+			return i;
+	for (int i = 0; i < count; i++) {
+		text_append(wanted, i + 1 < count ? ", " : " or ", "%s", names[i]);
+		nearest_consider(&nearest, names[i]);
+	}
+	text_append(wanted, " ", "(the nearest is %s)", nearest.best);
+	return 0;
+}
+
+char *value_level(const char *text, void *field)
+{
+	const char *names[LEVEL_COUNT];
+	char *wanted = NULL;
+
+	for (enum level level = 0; level < LEVEL_COUNT; level++)
+		names[level] = level_name(level);
+	*(enum level *)field = (enum level)choose(text, names, LEVEL_COUNT, &wanted);
+	return wanted;
+}
+
+char *value_backend(const char *text, void *field)
+{
+	static const char *const names[] = {[false] = "cuda", [true] = "sim"};
+	char *wanted = NULL;
+
+	*(bool *)field = choose(text, names, ARRAY_LEN(names), &wanted);
+	return wanted;
+}

@@ -1,0 +1,33 @@
+/* The record of a run, as it grows. Every report is made from its JSON. */
+#ifndef BINDCHECK_COORDINATOR_RECORD_H
+#define BINDCHECK_COORDINATOR_RECORD_H
+
+#include "coordinator/team.h"
+#include "diagnose/diagnose.h"
+
+#define RECORD_SCHEMA 1
+
+struct record {
+	json_t *json;
+	struct findings findings;
+	int statuses[STATUS_COUNT];
+	bool strict;
+	/* The run could not test what it was asked to. */
+	bool untested;
+	/* Its errors only say why, and are no fault found. */
+	bool unusable;
+	double started;
+};
+
+void record_open(struct record *record, const struct team *team, uint64_t seed, bool strict);
+void record_close(struct record *record);
+/* Takes the diagnosis's findings, and the warnings and settings that the team saw. */
+void record_check(struct record *record, const struct team *team, struct diagnosis *diagnosis,
+                  double seconds);
+void record_skip(struct record *record, const struct check *check, const char *reason);
+void record_note(struct record *record, const char *format, ...) PRINTF_LIKE(2);
+/* Brings the JSON up to date and returns the exit code so far. Until the run is `complete` the
+ * verdict is never a pass. */
+int record_update(struct record *record, const struct team *team, bool complete);
+
+#endif

@@ -1,0 +1,208 @@
+/* What each message from a rank does to the evidence, and the answers that ranks wait for. */
+#include "coordinator/team.h"
+#include "util/text.h"
+
+struct report {
+	struct team *team;
+	struct member *member;
+	struct rank_evidence *seen;
+	int rank;
+	json_t *message;
+};
+
+static void set_state(struct rank_evidence *seen, enum rank_state state)
+{
+	/* A rank does not recover from a fault within a check. */
+	if (seen->state < RANK_FAILED || state > seen->state)
+		seen->state = state;
+}
+
+static void note_fault(struct team *team)
+{
+	if (team->first_fault <= 0)
+		team->first_fault = clock_now();
+}
+
+static void note_death(struct team *team, int rank, enum rank_state state, const char *how,
+                       bool signalled)
+{
+	struct rank_evidence *seen = &team->evidence.ranks[rank];
+
+	set_state(seen, state);
+	if (seen->death)
+		return;
+	seen->death = json_pack("{so si sb}", "how", text_to_json(how), "order", team->deaths++,
+	                        "signalled", signalled);
+	note_fault(team);
+	if (team->first_death <= 0)
+		team->first_death = clock_now();
+}
+
+void reports_note_lost(struct team *team, int rank, const char *signal)
+{
+	AUTO_TEXT how = signal ? text_format("had its supervisor ended by %s", signal)
+	                       : text_format("lost its supervisor, or its host,");
+
+	team->members[rank].owes_answer = false;
+	note_death(team, rank, RANK_LOST, how, signal != NULL);
+}
+
+static void answer(const struct report *report, bool value)
+{
+	channel_say(&report->member->channel, "answer", json_pack("{sb}", "value", value));
+}
+
+static void on_at(const struct report *report)
+{
+	report->seen->position = position_from_json(report->message);
+}
+
+static void on_started(const struct report *report)
+{
+	json_object_update_missing(report->team->settings,
+	                           json_object_get(report->message, "settings"));
+}
+
+static void on_ready(const struct report *report)
+{
+	struct team *team = report->team;
+
+	json_object_update(json_array_get(team->evidence.table, (size_t)report->rank),
+	                   json_object_get(report->message, "gpu"));
+	team->simulated |= field_flag(report->message, "simulated");
+	if (report->rank == 0 && !team->libraries)
+		team->libraries = json_incref(json_object_get(report->message, "libraries"));
+	set_state(report->seen, RANK_DONE);
+}
+
+static void on_done(const struct report *report)
+{
+	report->seen->expectations += field_int(report->message, "expectations");
+	set_state(report->seen, RANK_DONE);
+}
+
+static void on_meet(const struct report *report)
+{
+	struct team *team = report->team;
+
+	set_state(report->seen, RANK_MEETING);
+	if (!team->meeting_value)
+		team->meeting_value = json_incref(json_object_get(report->message, "value"));
+	if (++team->at_meeting < team->evidence.nranks)
+		return;
+	team_say(team, "answer", json_pack("{so*}", "value", team->meeting_value));
+	team->meeting_value = NULL;
+	team->at_meeting = 0;
+	json_object_clear(team->marks);
+	for (int rank = 0; rank < team->evidence.nranks; rank++)
+		set_state(&team->evidence.ranks[rank], RANK_BUSY);
+}
+
+static void on_mark(const struct report *report)
+{
+	json_object_set_new(report->team->marks, field_text(report->message, "name"), json_true());
+	answer(report, true);
+}
+
+static void on_is_marked(const struct report *report)
+{
+	answer(report, field_flag(report->team->marks, field_text(report->message, "name")));
+}
+
+static void on_provoke(const struct report *report)
+{
+	report->seen->provoked = true;
+	answer(report, true);
+}
+
+static void on_claim(const struct report *report)
+{
+	json_array_append(report->seen->claims, report->message);
+}
+
+static void on_observed(const struct report *report)
+{
+	json_array_append(report->seen->observations, report->message);
+}
+
+static void on_warning(const struct report *report)
+{
+	json_array_append_new(report->seen->warnings,
+	                      json_string(field_text(report->message, "line")));
+}
+
+static void on_failed(const struct report *report)
+{
+	if (!report->seen->failure)
+		report->seen->failure = json_incref(report->message);
+	set_state(report->seen, RANK_FAILED);
+	note_fault(report->team);
+}
+
+static void on_died(const struct report *report)
+{
+	note_death(report->team, report->rank, RANK_DIED, field_text(report->message, "how"),
+	           false);
+}
+
+static void on_signalled(const struct report *report)
+{
+	reports_note_lost(report->team, report->rank, field_text(report->message, "signal"));
+}
+
+static void on_sample(const struct report *report)
+{
+	report->seen->process_state = (char)field_int(report->message, "state");
+	json_decref(report->seen->output);
+	report->seen->output = json_incref(json_object_get(report->message, "output"));
+	report->member->owes_answer = false;
+}
+
+static void on_cleared(const struct report *report)
+{
+	if (field_flag(report->message, "abandoned"))
+		rankset_add(&report->team->abandoned, report->rank);
+	report->member->owes_answer = false;
+}
+
+void reports_handle(struct team *team, int rank, json_t *message)
+{
+	static const struct {
+		const char *kind;
+		void (*handle)(const struct report *report);
+		bool is_progress;
+	} handlers[] = {
+		{"at", on_at, true},
+		{"started", on_started, true},
+		{"ready", on_ready, true},
+		{"done", on_done, true},
+		{"meet", on_meet, true},
+		{"mark", on_mark, true},
+		{"is-marked", on_is_marked, true},
+		{"provoke", on_provoke, true},
+		{"claim", on_claim, true},
+		{"observed", on_observed, true},
+		/* A library that retries for ever may warn for ever. */
+		{"warning", on_warning, false},
+		{"failed", on_failed, true},
+		{"died", on_died, true},
+		{"signalled", on_signalled, false},
+		{"sample", on_sample, false},
+		{"cleared", on_cleared, false},
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(handlers); i++) {
+		if (!message_is(message, handlers[i].kind))
+			continue;
+		if (handlers[i].is_progress)
+			team->last_progress = clock_now();
+		handlers[i].handle(&(struct report){
+			.team = team,
+			.member = &team->members[rank],
+			.seen = &team->evidence.ranks[rank],
+			.rank = rank,
+			.message = message,
+		});
+		return;
+	}
+}

@@ -1,0 +1,164 @@
+/* Every wait of the coordinator's, each under a deadline. */
+#include "coordinator/team.h"
+
+/* After a fault, how long the other ranks get to show whether they have it too. */
+#define SETTLE_SECONDS 0.3
+#define SAMPLE_SECONDS 0.5
+#define FAREWELL_SECONDS 2.0
+/* More than a supervisor needs to give up on its worker. */
+#define CLEAR_SECONDS 7.0
+#define DISMISS_SECONDS 2.0
+
+struct census {
+	int busy, starting, in_setup, in_farewell, absent, done;
+};
+
+static struct census take_census(const struct evidence *evidence)
+{
+	struct census census = {0};
+
+	for (int i = 0; i < evidence->nranks; i++) {
+		const struct rank_evidence *rank = &evidence->ranks[i];
+
+		census.absent += rank->state == RANK_ABSENT;
+		census.done += rank->state == RANK_DONE;
+		if (rank->state != RANK_BUSY)
+			continue;
+		census.busy++;
+		census.starting += rank->position.kind == CALL_STARTING;
+		census.in_setup += rank->position.setup;
+		census.in_farewell += rank->position.kind == CALL_FAREWELL;
+	}
+	return census;
+}
+
+static double patience(const struct team *team, const struct census *census)
+{
+	const double operation = job_operation_timeout(team->job, team->retry_window);
+
+	if (census->absent || census->in_setup)
+		return job_setup_timeout(team->job, team->retry_window, team->evidence.nranks);
+	if (census->busy && census->in_farewell == census->busy)
+		return LESSER(operation, FAREWELL_SECONDS);
+	return operation;
+}
+
+static bool has_settled(const struct team *team, const struct census *census)
+{
+	const double now = clock_now();
+
+	if (team->first_fault <= 0)
+		return false;
+	if (team->first_death > 0 && now >= team->first_death + SETTLE_SECONDS)
+		return true;
+	if (census->absent)
+		return false;
+	/* Loading needs no peer, and whether all fail at it decides between exit codes 1 and 3. */
+	return !census->busy || (!census->starting && now >= team->first_fault + SETTLE_SECONDS);
+}
+
+static bool anyone_owes_answer(const struct team *team)
+{
+	for (int rank = 0; rank < team->evidence.nranks; rank++)
+		if (team->members[rank].owes_answer)
+			return true;
+	return false;
+}
+
+static void ask_all(struct team *team, const char *kind, json_t *fields)
+{
+	for (int rank = 0; rank < team->evidence.nranks; rank++)
+		team->members[rank].owes_answer = channel_is_open(&team->members[rank].channel) &&
+		                                  !team->evidence.ranks[rank].silent;
+	team_say(team, kind, fields);
+}
+
+static void await_answers(struct team *team, double seconds)
+{
+	const double until = clock_now() + seconds;
+
+	while (anyone_owes_answer(team) && clock_now() < until)
+		team_pump(team, until);
+}
+
+static void sample(struct team *team, bool stalled)
+{
+	ask_all(team, "sample", NULL);
+	await_answers(team, SAMPLE_SECONDS);
+	/* Without a whole timeout of silence behind it, a late answer is just a busy host. */
+	for (int rank = 0; stalled && rank < team->evidence.nranks; rank++)
+		team->evidence.ranks[rank].silent = team->members[rank].owes_answer;
+}
+
+static enum step_end await_done(struct team *team)
+{
+	team->last_progress = clock_now();
+	for (;;) {
+		const struct census census = take_census(&team->evidence);
+		const double allowed = patience(team, &census);
+		const double stall = team->last_progress + allowed;
+
+		if (team->signal_received)
+			return STEP_INTERRUPTED;
+		if (census.done == team->evidence.nranks)
+			return STEP_DONE;
+		if (has_settled(team, &census) || (census.absent && team->launcher_status >= 0)) {
+			sample(team, false);
+			return STEP_FAULT;
+		}
+		if (team_is_interrupted(team))
+			return STEP_INTERRUPTED;
+		/* Before judging, read what came while this process was not running. */
+		const bool was_due = clock_now() >= stall;
+		const double progress_before = team->last_progress;
+
+		team_pump(team, LESSER(stall, team->deadline));
+		if (was_due && team->last_progress <= progress_before) {
+			team->evidence.stalled_seconds = allowed;
+			sample(team, true);
+			return STEP_STALLED;
+		}
+	}
+}
+
+enum step_end step_await_arrivals(struct team *team)
+{
+	const enum step_end end = await_done(team);
+
+	admission_close(team);
+	return end;
+}
+
+enum step_end step_order(struct team *team, const char *kind, json_t *fields)
+{
+	for (int rank = 0; rank < team->evidence.nranks; rank++)
+		if (team->evidence.ranks[rank].state == RANK_DONE)
+			team->evidence.ranks[rank].state = RANK_BUSY;
+	team_say(team, kind, fields);
+	return await_done(team);
+}
+
+void step_clear(struct team *team)
+{
+	const double until = clock_now() + CLEAR_SECONDS;
+
+	ask_all(team, "clear", NULL);
+	while (anyone_owes_answer(team) && clock_now() < until && !team_is_interrupted(team))
+		team_pump(team, LESSER(until, team->deadline));
+}
+
+void step_dismiss(struct team *team, int exit_code)
+{
+	bool all_will_go = !evidence_ranks_in(&team->evidence, RANK_ABSENT).count;
+
+	for (int rank = 0; rank < team->evidence.nranks; rank++)
+		all_will_go &= !team->evidence.ranks[rank].silent;
+	/* The answer to this is the end of the connection. */
+	ask_all(team, "bye", json_pack("{si}", "exit_code", exit_code));
+	await_answers(team, DISMISS_SECONDS);
+
+	const double until = clock_now() + DISMISS_SECONDS / 2;
+
+	while (all_will_go && team->launcher && clock_now() < until)
+		team_pump(team, until);
+}

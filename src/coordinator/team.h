@@ -1,0 +1,88 @@
+/* The coordinator's side of the watchdog line: the ranks' supervisors, and what they report. */
+#ifndef BINDCHECK_COORDINATOR_TEAM_H
+#define BINDCHECK_COORDINATOR_TEAM_H
+
+#include "diagnose/evidence.h"
+#include "util/channel.h"
+
+#include <sys/types.h>
+
+struct member {
+	struct channel channel;
+	bool owes_answer;
+};
+
+struct team {
+	const struct job *job;
+	struct evidence evidence;
+	struct member *members;
+
+	/* admission.c */
+	int listener;
+	char *address, *token;
+	struct channel *strangers;
+	int stranger_slots, next_stranger;
+
+	int signals;
+	int signal_received;
+	double deadline;
+	pid_t launcher;      /* 0 if there is none of ours, or it has exited */
+	int launcher_status; /* -1 until it exits */
+
+	double last_progress, first_fault, first_death;
+	double retry_window;
+	int deaths;
+	struct rankset abandoned;
+
+	int at_meeting;
+	json_t *meeting_value;
+	json_t *marks;
+
+	/* What the workers said of themselves */
+	json_t *libraries;
+	json_t *settings;
+	bool simulated;
+
+	/* Called several times a second while waiting. */
+	void (*on_tick)(void *listener);
+	void *tick_listener;
+};
+
+/* Returns NULL, or what stands in the way. */
+char *team_open(struct team *team, const struct job *job, int nranks, bool one_host, int signals);
+void team_close(struct team *team);
+/* Handles what arrives before `until`, returning after the first batch. */
+void team_pump(struct team *team, double until);
+/* Sends message_new(kind, fields) to every rank that is still there. */
+void team_say(struct team *team, const char *kind, json_t *fields);
+void team_reset_evidence(struct team *team, const struct check *check);
+bool team_is_interrupted(const struct team *team);
+
+/* admission.c: a connection is a stranger until it shows the token. */
+void admission_accept(struct team *team);
+/* Returns the rank that it turned out to be, or NO_RANK. */
+int admission_hear(struct team *team, struct channel *stranger);
+void admission_close(struct team *team);
+
+/* reports.c */
+void reports_handle(struct team *team, int rank, json_t *message);
+void reports_note_lost(struct team *team, int rank, const char *signal);
+
+/* steps.c: everything that waits, each under a deadline. */
+
+enum step_end {
+	STEP_DONE,
+	STEP_FAULT,
+	STEP_STALLED,
+	STEP_INTERRUPTED
+};
+
+enum step_end step_await_arrivals(struct team *team);
+/* Gives every rank an order, and waits until all have carried it out or something goes wrong. */
+enum step_end step_order(struct team *team, const char *kind, json_t *fields);
+/* Aborts and kills the workers. */
+void step_clear(struct team *team);
+/* Sends the ranks away and waits a moment for them to go. */
+void step_dismiss(struct team *team, int exit_code);
+
+#endif

@@ -1,0 +1,38 @@
+/* From evidence to findings. Nothing here has a side effect or knows how a fault came about. */
+#ifndef BINDCHECK_DIAGNOSE_DIAGNOSE_H
+#define BINDCHECK_DIAGNOSE_DIAGNOSE_H
+
+#include "diagnose/evidence.h"
+#include "model/finding.h"
+#include "model/outcome.h"
+
+struct diagnosis {
+	enum status status;
+	json_t *message; /* one line on the outcome, or NULL */
+	int expectations;
+	struct findings findings;
+};
+
+struct diagnosis diagnose(const struct evidence *evidence);
+void diagnosis_release(struct diagnosis *diagnosis);
+
+/* Which fix for an early barrier matters on this layout, from a record's checks. NULL unless the
+ * four orderings ran. */
+const char *diagnose_barrier_order(const json_t *checks);
+
+/* Where the ranks are: "ranks 0-1,3 wait on the stream after ncclAllReduce 7; rank 2 ..." */
+char *whereabouts_text(const struct evidence *evidence);
+void whereabouts_to_evidence(const struct evidence *evidence, struct finding *finding);
+/* "in ncclAllReduce 7" or "after cudaMalloc" */
+char *position_text(const struct position *position);
+
+/* The parts of diagnose(), each adding to `findings`. */
+void find_duplicate_gpus(const struct evidence *evidence, struct findings *findings);
+void find_failed_expectations(const struct evidence *evidence, struct findings *findings);
+void find_absent_and_stopped(const struct evidence *evidence, struct findings *findings);
+void find_deaths(const struct evidence *evidence, struct findings *findings);
+void find_failed_calls(const struct evidence *evidence, struct findings *findings);
+void find_hang(const struct evidence *evidence, struct findings *findings);
+void find_warnings(const struct evidence *evidence, struct findings *findings);
+
+#endif

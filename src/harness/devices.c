@@ -1,0 +1,194 @@
+/* The GPUs that a rank sees, the one it should use, and where it holds contexts. */
+#include "harness/harness.h"
+#include "util/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MUST_DRIVER(c, call) driver_must(c, #call, (c)->gpu->call)
+
+static void driver_must(struct ctx *c, const char *call, CUresult result)
+{
+	if (result != CUDA_SUCCESS)
+		ctx_fail(c, CAUSE_CALL_FAILED, "%.*s failed with error %d", (int)strcspn(call, "("),
+		         call, result);
+}
+
+/* Tries all three, so that one run tells the user everything that is missing. */
+static void load_libraries(struct ctx *c)
+{
+	struct backend *backend = &c->harness->backend;
+	const struct job *job = &c->harness->job;
+
+	ctx_call_begin(c, "dlopen");
+	AUTO_TEXT cudart = backend_load_cudart(backend, job->cudart_lib);
+	AUTO_TEXT driver = backend_load_driver(backend);
+	AUTO_TEXT nccl = backend_load_nccl(backend, job->nccl_lib);
+	const char *const problems[] = {driver, cudart, nccl};
+	AUTO_TEXT missing = NULL;
+
+	for (size_t i = 0; i < ARRAY_LEN(problems); i++)
+		if (problems[i])
+			text_append(&missing, "; and ", "%s", problems[i]);
+	if (missing)
+		ctx_fail(c, driver ? CAUSE_NO_DEVICE : CAUSE_LIBRARY_MISSING, "%s", missing);
+	ctx_call_end(c);
+}
+
+static int count_gpus(struct ctx *c)
+{
+	const struct backend *backend = &c->harness->backend;
+	const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+	int count = 0;
+
+	ctx_call_begin(c, "cudaGetDeviceCount");
+	const cudaError_t result = c->gpu->cudaGetDeviceCount(&count);
+
+	if (result == cudaErrorInsufficientDriver) {
+		AUTO_TEXT driver = cuda_version_text(backend->driver_version);
+
+		ctx_fail(c, CAUSE_DRIVER_TOO_OLD, "the driver supports CUDA %s, too old for %s",
+		         driver, backend->cudart_path);
+	}
+	if (result == cudaErrorNoDevice || (result == cudaSuccess && count <= 0)) {
+		if (visible)
+			ctx_fail(c, CAUSE_NO_DEVICE,
+			         "CUDA sees no GPU with CUDA_VISIBLE_DEVICES='%s'", visible);
+		ctx_fail(c, CAUSE_NO_DEVICE, "CUDA sees no GPU");
+	}
+	ctx_cuda_must(c, result);
+	return count;
+}
+
+static void identify(struct ctx *c, int device, struct visible_gpu *gpu)
+{
+	CUuuid uuid;
+	char *end = stpcpy(gpu->uuid, "GPU");
+
+	MUST_DRIVER(c, cuDeviceGet(&gpu->handle, device));
+	MUST_DRIVER(c, cuDeviceGetUuid_v2(&uuid, gpu->handle));
+	for (size_t i = 0; i < sizeof(uuid.bytes); i++) {
+		if (i == 0 || (i >= 4 && i <= 10 && i % 2 == 0))
+			*end++ = '-';
+		end += snprintf(end, 3, "%02x", (unsigned char)uuid.bytes[i]);
+	}
+}
+
+static json_t *describe(struct ctx *c)
+{
+	const struct backend *backend = &c->harness->backend;
+	const struct visible_gpu *own = &c->harness->gpus[c->device];
+	AUTO_TEXT nccl = nccl_version_text(backend->nccl_version);
+	AUTO_TEXT runtime = cuda_version_text(backend->runtime_version);
+	AUTO_TEXT driver = cuda_version_text(backend->driver_version);
+	char name[128] = "", bus_id[32] = "";
+
+	MUST_DRIVER(c, cuDeviceGetName(name, sizeof(name) - 1, own->handle));
+	MUST_CUDA(c, cudaDeviceGetPCIBusId(bus_id, sizeof(bus_id) - 1, c->device));
+	return json_pack("{s{si ss so so si} s{ss so ss so ss} sb}", "gpu", "device", c->device,
+	                 "uuid", own->uuid, "bus_id", text_to_json(bus_id), "gpu",
+	                 text_to_json(name), "visible_gpus", c->visible_gpus, "libraries", "nccl",
+	                 nccl, "nccl_path", text_to_json(backend->nccl_path), "cuda_runtime",
+	                 runtime, "cuda_runtime_path", text_to_json(backend->cudart_path),
+	                 "cuda_driver", driver, "simulated", backend->simulated);
+}
+
+json_t *devices_open(struct ctx *c, int local_rank, const char *earlier_call)
+{
+	load_libraries(c);
+	const int count = count_gpus(c);
+
+	ctx_call_begin(c, "cuInit");
+	MUST_DRIVER(c, cuInit(0));
+	c->harness->gpus = must_calloc((size_t)count, sizeof(*c->harness->gpus));
+	for (int device = 0; device < count; device++)
+		identify(c, device, &c->harness->gpus[device]);
+	c->visible_gpus = count;
+	/* Also right when the launcher shows each rank only its own GPU. */
+	c->device = local_rank % count;
+	devices_take_census(c, earlier_call);
+	ctx_call_end(c);
+	return describe(c);
+}
+
+void devices_take_census(struct ctx *c, const char *call)
+{
+	for (int device = 0; device < c->visible_gpus; device++) {
+		struct visible_gpu *gpu = &c->harness->gpus[device];
+		unsigned flags;
+		int active = 0;
+
+		MUST_DRIVER(c, cuDevicePrimaryCtxGetState(gpu->handle, &flags, &active));
+		if (!active)
+			gpu->context_maker[0] = '\0';
+		else if (!gpu->context_maker[0])
+			snprintf(gpu->context_maker, sizeof(gpu->context_maker), "%s", call);
+	}
+}
+
+bool ctx_has_context(const struct ctx *c, int device)
+{
+	return c->harness->gpus[device].context_maker[0];
+}
+
+void ctx_expect_no_stray_context(struct ctx *c)
+{
+	const struct observation stray = {.cause = CAUSE_STRAY_CONTEXT, .only_warns = true};
+
+	for (int device = 0; device < c->visible_gpus; device++)
+		ctx_expect(c, device == c->device || !ctx_has_context(c, device), stray,
+		           "a stray context on GPU %d, made by %s", device,
+		           c->harness->gpus[device].context_maker);
+}
+
+void ctx_bind(struct ctx *c)
+{
+	if (!c->harness->bound)
+		MUST_CUDA(c, cudaSetDevice(c->device));
+	c->harness->bound = true;
+}
+
+int ctx_current_device(struct ctx *c)
+{
+	int device = -1;
+
+	MUST_CUDA(c, cudaGetDevice(&device));
+	if (device < 0 || device >= c->visible_gpus)
+		ctx_fail(c, CAUSE_INVALID_DEVICE, "cudaGetDevice gave %d, with %d visible GPU%s",
+		         device, c->visible_gpus, text_plural(c->visible_gpus));
+	return device;
+}
+
+void ctx_claim_gpu(struct ctx *c, int device)
+{
+	if (c->harness->job.share_gpu)
+		return;
+	c->harness->expectations++;
+	line_say(c, "claim",
+	         json_pack("{si ss}", "device", device, "uuid", c->harness->gpus[device].uuid));
+}
+
+struct thread_work {
+	struct ctx *c;
+	void (*work)(struct ctx *c);
+};
+
+static void *run_work(void *argument)
+{
+	const struct thread_work *thread = argument;
+
+	thread->work(thread->c);
+	return NULL;
+}
+
+void ctx_on_new_thread(struct ctx *c, void (*work)(struct ctx *c))
+{
+	struct thread_work argument = {.c = c, .work = work};
+	pthread_t thread;
+	const int error = pthread_create(&thread, NULL, run_work, &argument);
+
+	if (error)
+		ctx_fail(c, CAUSE_CALL_FAILED, "cannot start a thread: %s", strerror(error));
+	pthread_join(thread, NULL);
+}

@@ -1,0 +1,30 @@
+bin_PROGRAMS += bindcheck
+pkglibexec_PROGRAMS += bindcheck-worker bindcheck-mpi-worker
+noinst_LIBRARIES += libbase.a libchecks.a libcontrol.a
+
+worker_libraries = libchecks.a liboracle.a libbase.a
+
+# It links the checks for their descriptions, and never runs one.
+bindcheck_SOURCES = src/cli/main.c
+bindcheck_LDADD = libcontrol.a $(worker_libraries) $(JANSSON_LIBS)
+
+bindcheck_worker_SOURCES = src/worker/main.c
+bindcheck_worker_LDADD = $(worker_libraries) $(JANSSON_LIBS)
+
+bindcheck_mpi_worker_SOURCES = src/worker/mpi_main.c
+bindcheck_mpi_worker_CPPFLAGS = $(AM_CPPFLAGS) $(MPICH_CFLAGS)
+bindcheck_mpi_worker_LDADD = $(worker_libraries) $(JANSSON_LIBS) $(MPICH_LIBS)
+
+# What depends on the folders, which "make" may be given anew. It changes only when they do.
+BUILT_SOURCES = install_paths.h
+CLEANFILES += install_paths.h
+install_paths.h: FORCE
+	@printf '#define LIBEXEC_FROM_BIN "%s"\n#define CONFIGURED_MPIEXEC "%s"\n' \
+		"$$(realpath -ms --relative-to='$(bindir)' '$(pkglibexecdir)')" '$(MPIEXEC)' >$@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+FORCE:
+
+# Each folder adds its own.
+libbase_a_SOURCES =
+libchecks_a_SOURCES = src/worker/worker.c src/worker/worker.h
+libcontrol_a_SOURCES =

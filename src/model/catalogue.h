@@ -1,0 +1,51 @@
+/* How a check describes itself. The checks are in checks/. */
+#ifndef BINDCHECK_MODEL_CATALOGUE_H
+#define BINDCHECK_MODEL_CATALOGUE_H
+
+#include "model/cause.h"
+#include "model/job.h"
+
+struct ctx;
+
+enum worker_kind {
+	WORKER_SHARED, /* keeps its binding and a warm communicator from check to check */
+	WORKER_FRESH,  /* has made no choice yet: binding and NCCL's settings latch per process */
+	WORKER_MPI,    /* the one that called MPI_Init; a launcher allows no second */
+};
+
+struct hazard {
+	enum cause cause;
+	const char *twin;        /* the guarantee that is its fix */
+	const char *mistake;     /* what it does wrong */
+	const char *breaks_when; /* the layouts that expose it */
+	const char *fix;
+};
+
+struct check {
+	const char *name;
+	const char *summary;
+	enum level level; /* the lowest that holds it */
+	enum worker_kind worker;
+	struct {
+		int min_ranks;
+		bool own_gpu;      /* meaningless under --share-gpu */
+		bool communicator; /* cannot run once NCCL is known to be unusable */
+	} needs;
+	/* An NCCL variable that a fresh worker must start with. */
+	struct {
+		const char *name, *value;
+	} setting;
+	const struct hazard *hazard; /* NULL for a guarantee */
+	void (*run)(struct ctx *c);
+};
+
+struct family {
+	const struct check *checks;
+	size_t count;
+};
+
+/* The checks, family by family; NULL past the last. */
+const struct check *catalogue_at(size_t index);
+const struct check *catalogue_find(const char *name);
+
+#endif

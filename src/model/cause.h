@@ -1,0 +1,50 @@
+/* The one table of causes. */
+#ifndef BINDCHECK_MODEL_CAUSE_H
+#define BINDCHECK_MODEL_CAUSE_H
+
+/* Root causes first: each one can bring about those below it. */
+enum cause {
+	CAUSE_NONE,
+	CAUSE_LIBRARY_MISSING,
+	CAUSE_DRIVER_TOO_OLD,
+	CAUSE_NO_DEVICE,
+	CAUSE_INVALID_DEVICE,
+	CAUSE_GPU_HARDWARE,
+	CAUSE_VERSION_MISMATCH,
+	CAUSE_CONFIG_SKEW,
+	CAUSE_BARRIER_BEFORE_BIND,
+	CAUSE_DUPLICATE_GPU,
+	CAUSE_WRONG_DEVICE,
+	CAUSE_SHM_EXHAUSTED,
+	CAUSE_MEMLOCK_LIMIT,
+	CAUSE_OUT_OF_MEMORY,
+	CAUSE_WRONG_INTERFACE,
+	CAUSE_P2P_UNAVAILABLE,
+	CAUSE_LINK_DOWN,
+	CAUSE_BARRIER_LEAK,
+	CAUSE_STREAM_ORDER,
+	CAUSE_COLLECTIVE_MISMATCH,
+	CAUSE_PEER_DIED,
+	CAUSE_IB_TRANSPORT_ERROR,
+	CAUSE_CALL_FAILED,
+	CAUSE_RANK_MISSING,
+	CAUSE_HANG,
+	CAUSE_WRONG_RESULT,
+	CAUSE_STRAY_CONTEXT,
+	CAUSE_SLOW,
+	CAUSE_NCCL_WARNING,
+	CAUSE_INTERNAL,
+	CAUSE_COUNT,
+};
+
+struct cause_info {
+	const char *name;
+	const char *owner;
+	const char *fix;
+};
+
+const struct cause_info *cause_info(enum cause cause);
+/* CAUSE_NONE if there is no such name. */
+enum cause cause_by_name(const char *name);
+
+#endif

@@ -1,0 +1,164 @@
+#include "model/finding.h"
+
+#include "util/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define MOST_EVIDENCE 32
+
+static struct finding *append(struct findings *list, const struct finding *finding)
+{
+	list->items = must_realloc(list->items, list->count + 1, sizeof(*list->items));
+	list->items[list->count] = *finding;
+	return &list->items[list->count++];
+}
+
+struct finding *findings_add(struct findings *list, enum cause cause, enum severity severity,
+                             const struct rankset *culprits, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_TEXT message = text_vformat(format, arguments);
+	va_end(arguments);
+
+	return append(list, &(struct finding){
+				    .cause = cause,
+				    .severity = severity,
+				    .ranks = culprits ? *culprits : (struct rankset){.count = 0},
+				    .message = text_to_json(message),
+				    .checks = json_array(),
+				    .evidence = json_array(),
+			    });
+}
+
+void finding_add_evidence(struct finding *finding, const char *line)
+{
+	json_auto_t *clean = text_to_json(line);
+
+	if (strstr(json_string_value(finding->message), json_string_value(clean)))
+		return;
+	if (json_array_size(finding->evidence) < MOST_EVIDENCE)
+		array_add_once(finding->evidence, json_incref(clean));
+	else
+		finding->evidence_left_out++;
+}
+
+static bool goes_before(const struct finding *a, const struct finding *b)
+{
+	if (a->severity != b->severity)
+		return a->severity < b->severity;
+	/* Hangs and wrong results with no culprit are what the victims of any fault report. */
+	const bool a_is_echo = !a->ranks.count && a->cause >= CAUSE_PEER_DIED;
+	const bool b_is_echo = !b->ranks.count && b->cause >= CAUSE_PEER_DIED;
+
+	return a_is_echo != b_is_echo ? b_is_echo : a->cause < b->cause;
+}
+
+void findings_sort(struct findings *list)
+{
+	/* By insertion, because equals must stay in the order in which they were found. */
+	for (size_t i = 1; i < list->count; i++) {
+		const struct finding moving = list->items[i];
+		size_t j = i;
+
+		for (; j > 0 && goes_before(&moving, &list->items[j - 1]); j--)
+			list->items[j] = list->items[j - 1];
+		list->items[j] = moving;
+	}
+}
+
+static void release(struct finding *finding)
+{
+	json_decref(finding->message);
+	json_decref(finding->checks);
+	json_decref(finding->evidence);
+}
+
+static struct finding *merge_one(struct findings *list, struct finding *next)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		struct finding *known = &list->items[i];
+		size_t index;
+		json_t *line;
+
+		if (known->cause != next->cause || known->severity != next->severity ||
+		    !rankset_equal(&known->ranks, &next->ranks))
+			continue;
+		finding_add_evidence(known, json_string_value(next->message));
+		json_array_foreach(next->evidence, index, line)
+			finding_add_evidence(known, json_string_value(line));
+		known->evidence_left_out += next->evidence_left_out;
+		release(next);
+		return known;
+	}
+	return append(list, next);
+}
+
+void findings_merge(struct findings *list, struct findings *more, const char *check)
+{
+	for (size_t i = 0; i < more->count; i++) {
+		const struct finding *merged = merge_one(list, &more->items[i]);
+
+		if (check)
+			array_add_once(merged->checks, json_string(check));
+	}
+	more->count = 0;
+	findings_clear(more);
+	findings_sort(list);
+}
+
+bool findings_have(const struct findings *list, enum severity severity)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (list->items[i].severity == severity)
+			return true;
+	return false;
+}
+
+void findings_clear(struct findings *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		release(&list->items[i]);
+	free(list->items);
+	*list = (struct findings){0};
+}
+
+static json_t *finding_to_json(const struct finding *finding, const json_t *ranks)
+{
+	static const char *const severities[] = {
+		[SEVERITY_ERROR] = "error",
+		[SEVERITY_WARNING] = "warning",
+		[SEVERITY_INFO] = "info",
+	};
+	const struct cause_info *cause = cause_info(finding->cause);
+	json_t *evidence = json_copy(finding->evidence);
+	json_t *hosts = json_array();
+
+	FOR_EACH_RANK(rank, &finding->ranks) {
+		json_t *host = json_object_get(json_array_get(ranks, (size_t)rank), "host");
+
+		if (json_is_string(host))
+			array_add_once(hosts, json_incref(host));
+	}
+	if (finding->evidence_left_out)
+		json_array_append_new(evidence,
+		                      text_format_json("and %d more", finding->evidence_left_out));
+	return json_pack("{ss ss ss sO? so so so sO ss so}", "cause", cause->name, "severity",
+	                 severities[finding->severity], "owner",
+	                 finding->owner ? finding->owner : cause->owner, "check",
+	                 json_array_get(finding->checks, 0), "checks", json_copy(finding->checks),
+	                 "ranks", rankset_to_json(&finding->ranks), "hosts", hosts, "message",
+	                 finding->message, "fix", finding->fix ? finding->fix : cause->fix,
+	                 "evidence", evidence);
+}
+
+json_t *findings_to_json(const struct findings *list, const json_t *ranks)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < list->count; i++)
+		json_array_append_new(array, finding_to_json(&list->items[i], ranks));
+	return array;
+}

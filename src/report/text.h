@@ -1,0 +1,25 @@
+/* The report that people read. It prints a record's parts as they become known, and the whole is
+ * the same as if it had been given only the final record. */
+#ifndef BINDCHECK_REPORT_TEXT_H
+#define BINDCHECK_REPORT_TEXT_H
+
+#include "report/terminal.h"
+
+#include <jansson.h>
+
+struct text_report {
+	struct terminal terminal;
+	bool verbose;
+	bool began;
+	size_t checks_printed;
+};
+
+void text_report_open(struct text_report *report, FILE *out, bool verbose);
+/* False if printing has failed. */
+bool text_report_update(struct text_report *report, const json_t *record, bool final);
+
+/* Its parts */
+void text_print_layout(struct text_report *report, const json_t *record);
+void text_print_findings(struct text_report *report, const json_t *record);
+
+#endif

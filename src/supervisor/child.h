@@ -1,0 +1,34 @@
+/* One worker process, as its supervisor sees it. */
+#ifndef BINDCHECK_SUPERVISOR_CHILD_H
+#define BINDCHECK_SUPERVISOR_CHILD_H
+
+#include "model/position.h"
+#include "supervisor/capture.h"
+#include "supervisor/environment.h"
+
+struct child {
+	pid_t pid; /* 0 once reaped */
+	int wait_status;
+	bool announced_exit;
+	struct channel channel;
+	struct capture capture;
+	struct position_page *page;
+	unsigned ticks_reported;
+	json_t *settings; /* the NCCL variables that it was given */
+};
+
+/* `settings` holds NCCL variables for this worker alone, or is NULL. Returns NULL, with errno set,
+ * if the system has no room for another process. */
+struct child *child_start(const struct job *job, const struct seat *seat, bool mpi,
+                          json_t *settings);
+/* True if it ended since the last call. */
+bool child_reap(struct child *child);
+/* "crashed on signal 9 (Killed)" or "exited early with status 0" */
+char *child_describe_end(const struct child *child);
+/* Waits at most `seconds` for it to end by itself. */
+bool child_await(struct child *child, double seconds);
+/* Gives it a moment to abort its communicators, kills it and frees it. False if it outlives
+ * SIGKILL by `patience` seconds and is abandoned. */
+bool child_end(struct child *child, double patience);
+
+#endif

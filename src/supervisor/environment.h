@@ -1,0 +1,26 @@
+/* The environment that a worker starts with: the user's, with as few changes as possible. */
+#ifndef BINDCHECK_SUPERVISOR_ENVIRONMENT_H
+#define BINDCHECK_SUPERVISOR_ENVIRONMENT_H
+
+#include "model/job.h"
+
+/* A rank as its workers see it. --sim-hosts changes the host and the local rank. */
+struct seat {
+	struct place place;
+	char host[256];
+	bool one_host; /* the whole job really runs on this machine */
+};
+
+struct seat seat_take(const struct job *job, const struct place *launched, bool one_host);
+
+/* Changes for process_spawn() that select the backend and describe the job. */
+json_t *environment_for_job(const struct job *job, const struct seat *seat);
+/* The NCCL variables that bindcheck must set, which the report lists. */
+json_t *environment_nccl_settings(const struct job *job, const struct seat *seat);
+/* The user's NCCL_DEBUG asks for warnings or more. */
+bool environment_user_wants_log(void);
+/* For how many seconds NCCL retries over InfiniBand or RoCE here; 0 without RDMA. */
+double environment_retry_window(const struct job *job);
+double rdma_retry_window(long long exponent, long long retries);
+
+#endif

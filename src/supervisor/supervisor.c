@@ -1,0 +1,297 @@
+#include "supervisor/supervisor.h"
+
+#include "model/outcome.h"
+#include "supervisor/child.h"
+#include "supervisor/launcher.h"
+#include "util/net.h"
+#include "util/process.h"
+#include "util/text.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SAMPLE_MS 50
+/* A real worker can take seconds to hand its GPU memory back. */
+#define KILL_PATIENCE_SECONDS 5.0
+#define LEAVING_SECONDS 0.5
+#define SIGNAL_GRACE_SECONDS 2.0
+#define RUNNING (-1)
+
+struct supervisor {
+	const struct supervisor_plan *plan;
+	struct seat seat;
+	int signals;
+	struct channel coordinator;
+	struct child *worker;
+	/* The MPI worker that carried the ticket, until its checks are due. */
+	struct child *parked;
+	double give_up_at;
+	int signal_received;
+	int exit_code;
+};
+
+static double setup_timeout(const struct supervisor *self)
+{
+	return job_setup_timeout(self->plan->job, 0, self->seat.place.nranks);
+}
+
+static void give_up(struct supervisor *self, const char *reason, const char *detail)
+{
+	complain("rank %d on %s: %s%s", self->seat.place.rank, self->seat.host, reason, detail);
+	self->exit_code = EXIT_FAULT;
+}
+
+static void join_coordinator(struct supervisor *self, const char *ticket)
+{
+	const int token_length = (int)strcspn(ticket, "@");
+	const int fd = ticket[token_length]
+	                       ? net_connect(ticket + token_length + 1, setup_timeout(self))
+	                       : -EINVAL;
+
+	if (fd < 0) {
+		give_up(self, "cannot reach the coordinator: ", strerror(-fd));
+		return;
+	}
+	self->give_up_at = INFINITY;
+	channel_open(&self->coordinator, fd);
+	channel_say(&self->coordinator, "hello",
+	            json_pack("{so so so sf}", "token",
+	                      text_format_json("%.*s", token_length, ticket), "place",
+	                      place_to_json(&self->seat.place), "host",
+	                      text_to_json(self->seat.host), "retry_window",
+	                      environment_retry_window(self->plan->job)));
+}
+
+static void begin_rendezvous(struct supervisor *self)
+{
+	const char *ticket = self->plan->ticket;
+
+	/* A second later than the coordinator, whose report must come first. */
+	self->give_up_at = clock_now() + setup_timeout(self) + 1;
+	self->parked = child_start(self->plan->job, &self->seat, true, NULL);
+	if (self->parked)
+		channel_say(&self->parked->channel, "rendezvous",
+		            json_pack("{ss}", "ticket", ticket ? ticket : ""));
+	else
+		give_up(self, "cannot start the MPI worker: ", strerror(errno));
+}
+
+static void tend_parked(struct supervisor *self)
+{
+	struct child *parked = self->parked;
+
+	capture_drain(&parked->capture, NULL);
+	json_auto_t *message = channel_receive(&parked->channel);
+
+	if (message_is(message, "failed")) {
+		give_up(self, field_text(message, "message"), "");
+	} else if (channel_is_open(&self->coordinator)) {
+		return;
+	} else if (message) {
+		join_coordinator(self, field_text(message, "ticket"));
+	} else if (child_reap(parked)) {
+		AUTO_TEXT end = child_describe_end(parked);
+
+		give_up(self, "before the ranks met, its MPI worker ", end);
+	}
+}
+
+static void report_position(struct supervisor *self)
+{
+	struct position position;
+	const unsigned ticks = position_read(self->worker->page, &position);
+
+	if (ticks != self->worker->ticks_reported)
+		channel_say(&self->coordinator, "at", position_to_json(&position));
+	self->worker->ticks_reported = ticks;
+}
+
+static void tend_worker(struct supervisor *self)
+{
+	struct child *worker = self->worker;
+	const bool ended = child_reap(worker);
+
+	for (;;) {
+		json_auto_t *message = channel_receive(&worker->channel);
+
+		/* First, so that a warning arrives within the check that caused it. */
+		capture_drain(&worker->capture, &self->coordinator);
+		if (!message)
+			break;
+		if (message_is(message, "exiting"))
+			worker->announced_exit = true;
+		else
+			channel_send(&self->coordinator, message);
+	}
+	report_position(self);
+	if (ended && worker->announced_exit && !worker->wait_status) {
+		channel_say(&self->coordinator, "done", NULL);
+	} else if (ended) {
+		AUTO_TEXT end = child_describe_end(worker);
+
+		channel_say(&self->coordinator, "died",
+		            json_pack("{so}", "how", text_to_json(end)));
+	}
+}
+
+static void start_worker(struct supervisor *self, const json_t *order)
+{
+	const bool mpi = field_flag(order, "mpi");
+
+	child_end(self->worker, 0);
+	if (mpi && self->parked) {
+		self->worker = self->parked;
+		self->parked = NULL;
+	} else {
+		self->worker = child_start(self->plan->job, &self->seat, mpi,
+		                           json_object_get(order, "settings"));
+	}
+	if (!self->worker) {
+		channel_say(&self->coordinator, "died",
+		            json_pack("{so}", "how",
+		                      text_format_json("could not start a worker (%s)",
+		                                       strerror(errno))));
+		return;
+	}
+	channel_say(&self->coordinator, "started",
+	            json_pack("{sO}", "settings", self->worker->settings));
+	if (mpi)
+		channel_send(&self->worker->channel, order);
+}
+
+static void send_sample(struct supervisor *self)
+{
+	json_t *sample = json_object();
+
+	if (self->worker) {
+		tend_worker(self);
+		json_object_set(sample, "output", self->worker->capture.last_output);
+		if (self->worker->pid)
+			json_object_set_new(sample, "state",
+			                    json_integer(process_state(self->worker->pid)));
+	}
+	channel_say(&self->coordinator, "sample", sample);
+}
+
+static void obey(struct supervisor *self, const json_t *order)
+{
+	if (message_is(order, "start")) {
+		start_worker(self, order);
+	} else if (message_is(order, "sample")) {
+		send_sample(self);
+	} else if (message_is(order, "clear")) {
+		const bool gone = child_end(self->worker, KILL_PATIENCE_SECONDS);
+
+		self->worker = NULL;
+		channel_say(&self->coordinator, "cleared", json_pack("{sb}", "abandoned", !gone));
+	} else if (message_is(order, "bye")) {
+		self->exit_code = field_int(order, "exit_code");
+	} else if (self->worker) {
+		if (message_is(order, "run"))
+			self->worker->capture.warnings_sent = 0;
+		channel_send(&self->worker->channel, order);
+	}
+}
+
+static void tend_coordinator(struct supervisor *self)
+{
+	channel_flush(&self->coordinator);
+	while (self->exit_code == RUNNING) {
+		json_auto_t *order = channel_receive(&self->coordinator);
+
+		if (!order)
+			break;
+		obey(self, order);
+	}
+	if (self->exit_code == RUNNING && !channel_is_open(&self->coordinator))
+		self->exit_code = EXIT_UNTESTED;
+}
+
+/* A launcher signals every rank at once, so stay until the coordinator has reported. */
+static void tend_signals(struct supervisor *self)
+{
+	const int request = signals_next(self->signals);
+
+	if (!request || self->signal_received)
+		return;
+	AUTO_TEXT name = process_signal_name(request);
+
+	self->signal_received = request;
+	self->give_up_at = clock_now() + SIGNAL_GRACE_SECONDS;
+	channel_say(&self->coordinator, "signalled",
+	            json_pack("{so}", "signal", text_to_json(name)));
+}
+
+static void wait_for_events(struct supervisor *self)
+{
+	const struct child *children[] = {self->worker, self->parked};
+	struct pollfd fds[2 + 3 * ARRAY_LEN(children)] = {
+		{.fd = self->signals, .events = POLLIN},
+		channel_pollfd(&self->coordinator),
+	};
+	nfds_t count = 2;
+
+	for (size_t i = 0; i < ARRAY_LEN(children); i++) {
+		if (!children[i])
+			continue;
+		fds[count++] = channel_pollfd(&children[i]->channel);
+		fds[count++] = (struct pollfd){children[i]->capture.log.fd, POLLIN, 0};
+		fds[count++] = (struct pollfd){children[i]->capture.output.fd, POLLIN, 0};
+	}
+	poll(fds, count, SAMPLE_MS);
+}
+
+static void step(struct supervisor *self)
+{
+	wait_for_events(self);
+	tend_signals(self);
+	if (channel_is_open(&self->coordinator))
+		tend_coordinator(self);
+	if (self->exit_code != RUNNING)
+		return;
+	if (self->parked)
+		tend_parked(self);
+	if (self->worker) {
+		channel_flush(&self->worker->channel);
+		tend_worker(self);
+	}
+	if (clock_now() < self->give_up_at)
+		return;
+	if (self->signal_received)
+		self->exit_code = EXIT_SIGNAL_BASE + self->signal_received;
+	else
+		give_up(self, "gave up waiting for the other ranks in MPI_Init", "");
+}
+
+static void leave(struct supervisor *self)
+{
+	child_end(self->worker, LEAVING_SECONDS);
+	if (self->parked) {
+		channel_say(&self->parked->channel, "finish", NULL);
+		child_await(self->parked, LEAVING_SECONDS);
+		child_end(self->parked, LEAVING_SECONDS);
+	}
+	channel_close(&self->coordinator);
+}
+
+int supervisor_run(const struct supervisor_plan *plan)
+{
+	struct supervisor self = {
+		.plan = plan,
+		.seat = seat_take(plan->job, &plan->place, launcher_uses_one_host(&plan->place)),
+		.signals = signals_open(),
+		.coordinator = CHANNEL_CLOSED,
+		.exit_code = RUNNING,
+	};
+
+	if (plan->rendezvous)
+		begin_rendezvous(&self);
+	if (plan->ticket)
+		join_coordinator(&self, plan->ticket);
+	while (self.exit_code == RUNNING)
+		step(&self);
+	leave(&self);
+	return self.exit_code;
+}

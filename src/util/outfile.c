@@ -1,0 +1,95 @@
+#include "util/outfile.h"
+
+#include "util/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool outfile_is_replaceable(const char *path)
+{
+	struct stat status;
+
+	/* /dev/stdout may lead to a regular file that the shell holds open. */
+	if (!strcmp(path, "-") || text_starts_with(path, "/dev/std") ||
+	    text_starts_with(path, "/dev/fd/"))
+		return false;
+	return stat(path, &status) || S_ISREG(status.st_mode);
+}
+
+/* Renaming over a symbolic link would replace the link, not the file. */
+static char *final_path(const char *path)
+{
+	char *resolved = realpath(path, NULL);
+
+	return resolved ? resolved : text_format("%s", path);
+}
+
+/* Returns a new file in the folder of `target`, or -1. */
+static int open_draft(const char *target, char **draft)
+{
+	AUTO_TEXT copy = text_format("%s", target);
+
+	*draft =
+		text_format("%s/.bindcheck-%llx", dirname(copy), (unsigned long long)random_bits());
+	return open(*draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
+int outfile_probe(const char *path)
+{
+	struct stat status;
+
+	if (!strcmp(path, "-"))
+		return 0;
+	if (!*path)
+		return -ENOENT;
+	if (path[strlen(path) - 1] == '/' || (!stat(path, &status) && S_ISDIR(status.st_mode)))
+		return -EISDIR;
+	if (access(path, W_OK) && errno != ENOENT)
+		return -errno;
+	if (!outfile_is_replaceable(path))
+		return 0;
+	AUTO_TEXT target = final_path(path);
+	AUTO_TEXT draft = NULL;
+	const int fd = open_draft(target, &draft);
+
+	if (fd < 0)
+		return -errno;
+	close(fd);
+	unlink(draft);
+	return 0;
+}
+
+static int write_and_close(int fd, const char *text)
+{
+	if (fd < 0)
+		return -errno;
+	/* Back to blocking: O_NONBLOCK only kept open() from waiting for a FIFO's reader. */
+	fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) & ~O_NONBLOCK);
+	const int error = dprintf(fd, "%s\n", text) < 0 ? -errno : 0;
+
+	return close(fd) && !error ? -errno : error;
+}
+
+int outfile_write(const char *path, const char *text)
+{
+	if (!strcmp(path, "-"))
+		return write_and_close(dup(STDOUT_FILENO), text);
+	if (!outfile_is_replaceable(path))
+		return write_and_close(open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC),
+		                       text);
+	AUTO_TEXT target = final_path(path);
+	AUTO_TEXT draft = NULL;
+	int error = write_and_close(open_draft(target, &draft), text);
+
+	if (!error && rename(draft, target))
+		error = -errno;
+	if (error)
+		unlink(draft);
+	return error;
+}

@@ -1,0 +1,14 @@
+/* Writing a report so that readers never see half of one. "-" is standard output. */
+#ifndef BINDCHECK_UTIL_OUTFILE_H
+#define BINDCHECK_UTIL_OUTFILE_H
+
+#include "util/base.h"
+
+/* 0 if `path` could be written, else -errno. Changes nothing. */
+int outfile_probe(const char *path);
+/* False for standard output, pipes and devices, which take one version only. */
+bool outfile_is_replaceable(const char *path);
+/* 0 or -errno. On failure an earlier file is left as it was. */
+int outfile_write(const char *path, const char *text);
+
+#endif

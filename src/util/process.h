@@ -1,0 +1,47 @@
+/* Starting, watching and ending child processes. For single-threaded callers. */
+#ifndef BINDCHECK_UTIL_PROCESS_H
+#define BINDCHECK_UTIL_PROCESS_H
+
+#include "util/base.h"
+
+#include <jansson.h>
+#include <sys/types.h>
+
+#define PROCESS_MAX_FDS 8
+
+struct process_plan {
+	const char *const *argv;
+	/* Changes to the environment: a string sets a variable and null removes it. */
+	json_t *environment;
+	/* fds[i] becomes the child's descriptor i, or /dev/null if it is -1. No others pass. */
+	int fds[PROCESS_MAX_FDS];
+	int fd_count;
+};
+
+/* Like fork(), but the child gets `signal_number` when this process dies. */
+pid_t process_fork_dependent(int signal_number);
+/* The child leads its own process group and dies with this process. -1 if it cannot be forked;
+ * if it cannot be executed, it says why on its standard error and exits 127. */
+pid_t process_spawn(const struct process_plan *plan);
+void process_close_from(int first);
+/* Marks every variable that starts with `prefix` for removal. */
+void process_scrub(json_t *environment, const char *prefix);
+
+/* The state letter of ps(1), or 0 if there is no such process. */
+char process_state(pid_t pid);
+/* "signal 11 (Segmentation fault)" */
+char *process_signal_name(int signal_number);
+
+/* Reaps a child if it ends within `seconds`. */
+void process_await(pid_t pid, double seconds);
+/* Orphaned descendants become this process's children, so that it can end them. */
+void process_adopt_orphans(void);
+/* Kills and reaps all descendants, giving up on those that outlast `seconds`. */
+void process_end_descendants(double seconds);
+
+/* Blocks SIGCHLD, SIGINT, SIGTERM and SIGHUP, and returns a descriptor that delivers them. */
+int signals_open(void);
+/* The next pending request to end, or 0. SIGCHLD only wakes poll(). */
+int signals_next(int fd);
+
+#endif

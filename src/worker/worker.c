@@ -1,0 +1,80 @@
+#include "worker/worker.h"
+
+#include "model/outcome.h"
+#include "util/text.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Static, because the guard thread uses them until the process is gone. */
+static json_t *job_json;
+static struct place place;
+static struct harness harness = {
+	.channel_lock = PTHREAD_MUTEX_INITIALIZER,
+	.comms_lock = PTHREAD_MUTEX_INITIALIZER,
+};
+static struct ctx context = {.harness = &harness, .gpu = &harness.backend.api};
+
+struct ctx *worker_open(void)
+{
+	json_auto_t *place_json = variable_get_json(PLACE_VARIABLE);
+
+	job_json = variable_get_json(JOB_VARIABLE);
+	harness.page = mmap(NULL, sizeof(*harness.page), PROT_READ | PROT_WRITE, MAP_SHARED,
+	                    WORKER_FD_PAGE, 0);
+	if (!job_json || !place_json || harness.page == MAP_FAILED) {
+		complain("this program is started by 'bindcheck run'");
+		exit(EXIT_USAGE);
+	}
+	close(WORKER_FD_PAGE);
+	fcntl(WORKER_FD_CHANNEL, F_SETFD, FD_CLOEXEC);
+	channel_open(&harness.channel, WORKER_FD_CHANNEL);
+	/* What a library prints must not die in a buffer when the worker is killed. */
+	setvbuf(stdout, NULL, _IOLBF, 0);
+
+	harness.job = job_from_json(job_json);
+	place = place_from_json(place_json);
+	context.rank = place.rank;
+	context.nranks = place.nranks;
+	context.level = harness.job.level;
+	guard_start(&context);
+	return &context;
+}
+
+static void run_check(struct ctx *c, const json_t *order)
+{
+	const struct check *check = catalogue_find(field_text(order, "check"));
+
+	if (!check)
+		ctx_fail(c, CAUSE_VERSION_MISMATCH, "this rank's bindcheck has no check %s",
+		         field_text(order, "check"));
+	c->seed = (uint64_t)json_integer_value(json_object_get(order, "seed"));
+	harness.expectations = harness.failed_expectations = 0;
+	check->run(c);
+	resources_release(c);
+	line_say(c, "done", json_pack("{si}", "expectations", harness.expectations));
+}
+
+void worker_serve(struct ctx *c, const char *earlier_call)
+{
+	line_say(c, "ready", devices_open(c, place.local_rank, earlier_call));
+	for (;;) {
+		json_auto_t *order = line_await(c);
+
+		if (!message_is(order, "run"))
+			break;
+		run_check(c, order);
+	}
+	comms_destroy(c);
+}
+
+void worker_exit(struct ctx *c)
+{
+	/* The libraries' exit handlers are on trial too, so this is not _exit(). */
+	ctx_call_begin(c, "exit");
+	line_say(c, "exiting", NULL);
+	exit(EXIT_SUCCESS);
+}
