@@ -1,0 +1,149 @@
+# shellcheck shell=bash
+# What the end-to-end tests share. A test is a function named test_*, which runs in a folder of its
+# own and ends at its first failed command. A file ends with run_tests, which prints TAP.
+# By hand: BUILD=build tests/cli/hangs.test [PART-OF-A-NAME]
+
+BUILD=$(realpath "${BUILD:?the build folder}")
+SOURCE=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+BINDCHECK=$BUILD/bindcheck
+MPIEXEC=${MPIEXEC:-mpiexec.hydra}
+export SOURCE
+readonly SKIPPED=77
+# Only a backstop, so that a hang fails a test and not the whole suite.
+readonly BACKSTOP_SECONDS=150
+
+unset "${!NCCL_@}" "${!BINDCHECK_@}" CUDA_VISIBLE_DEVICES WORLD_SIZE NO_COLOR
+
+fail() {
+	echo "$*"
+	exit 1
+}
+
+skip() {
+	echo "$*"
+	exit $SKIPPED
+}
+
+# Runs a command, leaving its output in out and err and its exit code in $code.
+capture() {
+	echo "+ ${BINDCHECK_SIM_FAULT:+[$BINDCHECK_SIM_FAULT] }$*"
+	code=0
+	timeout --kill-after=5 $BACKSTOP_SECONDS "$@" >out 2>err </dev/null || code=$?
+}
+
+# bindcheck run on the simulator, with the report in report.json.
+run_sim() {
+	rm -f report.json
+	capture "$BINDCHECK" run --backend sim -J report.json "$@"
+}
+
+# run_faulty FAULT ARGUMENT...
+run_faulty() {
+	BINDCHECK_SIM_FAULT=$1 run_sim "${@:2}"
+}
+
+# run_launched RANKS ARGUMENT...
+run_launched() {
+	rm -f report.json
+	capture "$MPIEXEC" -n "$1" "$BINDCHECK" run --backend sim -J report.json "${@:2}"
+}
+
+expect_exit() {
+	[[ $code == "$1" ]] || fail "exit code $code, not $1"
+}
+
+# expect_json EXPRESSION [JQ-OPTION]...
+expect_json() {
+	jq -e "${@:2}" "$1" report.json >/dev/null || fail "not true of the report: $1"
+}
+
+expect_status() {
+	expect_json "[.checks[] | select(.name == \"$1\") | .status] == [\"$2\"]"
+}
+
+# expect_root_cause CAUSE RANKS: the first finding, and nobody else blamed for an error.
+expect_root_cause() {
+	expect_json ".findings[0] | .cause == \"$1\" and .ranks == $2"
+	expect_json "[.findings[] | select(.severity == \"error\") | .ranks[]] - $2 == []"
+}
+
+expect_healthy() {
+	expect_exit 0
+	expect_json '.verdict == "pass" and .complete and all(.findings[]; .severity == "info")'
+}
+
+# expect_text FILE FIXED-STRING
+expect_text() {
+	grep -qF -- "$2" "$1" || fail "$1 lacks: $2"
+}
+
+expect_no_text() {
+	! grep -qF -- "$2" "$1" || fail "$1 has: $2"
+}
+
+# Waits for a command to succeed.
+await() {
+	local tries
+	for ((tries = 0; tries < 600; tries++)); do
+		if "$@" >/dev/null 2>&1; then return; fi
+		sleep 0.05
+	done
+	fail "never came true: $*"
+}
+
+# The ids of this test's processes that have these entries in their environment.
+processes_with() {
+	local found entry
+	found=$(grep -lszxF "TEST_FOLDER=$TEST_FOLDER" /proc/[0-9]*/environ </dev/null) || true
+	for entry; do
+		found=$(xargs -r grep -lszxF "$entry" <<<"$found") || true
+	done
+	cut -s -d/ -f3 <<<"$found"
+}
+
+# Only the programs under test count, not the tools that look for them.
+leftovers() {
+	local pid
+	for pid in $(processes_with); do
+		if grep -qsE '^(bindcheck|mpiexec|hydra)' "/proc/$pid/comm"; then echo "$pid"; fi
+	done
+}
+
+nothing_is_left() {
+	[[ -z $(leftovers) ]]
+}
+
+run_one() {
+	export TEST_FOLDER=$2 TMPDIR=$2/tmp
+	mkdir "$TMPDIR"
+	cd "$2" || exit
+	trap 'leftovers | xargs -r kill -KILL' EXIT
+	set -eu
+	"$1"
+	await nothing_is_left
+	[[ -z $(find . -path './tmp/*' -o -name '.bindcheck*') ]] || fail "temporary files were left"
+	! grep -sE 'Sanitizer|runtime error:' err report.json || fail "a sanitizer spoke"
+}
+
+run_tests() {
+	local name folder result number=0 failed=0
+	for name in $(compgen -A function test_); do
+		[[ $name == *"${1-}"* ]] || continue
+		folder=$(mktemp -d)
+		(run_one "$name" "$folder") >"$folder/log" 2>&1
+		result=$?
+		number=$((number + 1))
+		if ((result == 0)); then
+			echo "ok $number - ${name#test_}"
+		elif ((result == SKIPPED)); then
+			echo "ok $number - ${name#test_} # SKIP $(tail -n 1 "$folder/log")"
+		else
+			echo "not ok $number - ${name#test_}"
+			tail -n 60 "$folder"/{log,out,err} 2>/dev/null | sed 's/^/# /'
+			failed=1
+		fi
+		rm -rf "$folder"
+	done
+	echo "1..$number"
+	return $failed
+}
