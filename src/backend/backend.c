@@ -73,6 +73,14 @@ static void *open_installed(const char *soname, int flags, char **errors)
 	return library;
 }
 
+/* dlopen() would search its path for a bare name, and could find another file of that name. */
+static void *open_file(const char *path)
+{
+	AUTO_TEXT explicit = text_format("%s%s", strchr(path, '/') ? "" : "./", path);
+
+	return dlopen(explicit, RTLD_NOW);
+}
+
 static bool driver_runs_cuda_13(void *cudart)
 {
 	cudaError_t (*driver_version)(int *) = dlsym(cudart, "cudaDriverGetVersion");
@@ -95,7 +103,7 @@ static void *open_cudart(char **errors)
 char *backend_load_cudart(struct backend *backend, const char *path)
 {
 	AUTO_TEXT errors = NULL;
-	void *library = path ? dlopen(path, RTLD_NOW) : open_cudart(&errors);
+	void *library = path ? open_file(path) : open_cudart(&errors);
 
 	if (!library)
 		return text_format("cannot load the CUDA runtime: %s", path ? dlerror() : errors);
@@ -129,8 +137,7 @@ char *backend_load_driver(struct backend *backend)
 char *backend_load_nccl(struct backend *backend, const char *path)
 {
 	AUTO_TEXT errors = NULL;
-	void *library =
-		path ? dlopen(path, RTLD_NOW) : open_installed("libnccl.so.2", RTLD_NOW, &errors);
+	void *library = path ? open_file(path) : open_installed("libnccl.so.2", RTLD_NOW, &errors);
 
 	if (!library)
 		return text_format("cannot load NCCL: %s", path ? dlerror() : errors);

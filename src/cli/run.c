@@ -19,12 +19,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define DEFAULT_SIMULATED_GPUS 4
 #define CLEAN_UP_SECONDS 1.0
 /* Enough for a supervisor to have its worker abort, and then to kill it. */
 #define RANK_ZERO_LEAVING_SECONDS 3.0
 
 struct invocation {
-	const struct options *options;
+	struct options *options;
 	struct selection selection;
 	struct outputs outputs;
 	struct team team;
@@ -71,9 +72,11 @@ static int coordinate(struct invocation *self, const char *caveat)
 
 static int one_rank_per_gpu(const struct invocation *self)
 {
-	const struct job *job = &self->options->job;
+	struct job *job = &self->options->job;
 	const double timeout = clock_now() + job_setup_timeout(job, 0, 1);
 
+	if (job->simulate && !job->sim_gpus)
+		job->sim_gpus = DEFAULT_SIMULATED_GPUS;
 	return gpu_count(job, LESSER(timeout, self->deadline)) * GREATER(job->sim_hosts, 1);
 }
 

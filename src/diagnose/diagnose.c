@@ -79,6 +79,9 @@ static struct findings find_all(const struct evidence *evidence, const struct ta
 
 	find_deaths(evidence, &findings);
 	find_absent_and_stopped(evidence, &findings);
+	/* No hazard kills or stops a process, but all else may be the mistake's doing. */
+	if (tally->provokers.count && findings.count)
+		return findings;
 	find_duplicate_gpus(evidence, &findings);
 	find_failed_calls(evidence, &findings);
 	if (evidence->stalled_seconds > 0 && !tally->death && !tally->failure &&
@@ -99,7 +102,6 @@ struct diagnosis diagnose(const struct evidence *evidence)
 		.expectations = tally.expectations,
 	};
 
-	/* No mistake of a hazard's kills or stops a process. */
 	if (hazard && tally.provokers.count && !tally.death && !tally.out_of_action &&
 	    shows_harm(&diagnosis.findings)) {
 		expose(hazard, &tally.provokers, &diagnosis);

@@ -2,7 +2,7 @@ EXTRA_DIST += docs/simulator.md
 
 # The simulated libraries. They stay off the system's search path.
 simdir = $(pkglibexecdir)/sim
-sim_PROGRAMS = sim/libcuda.so.1 sim/libcudart.so.13 sim/libnccl.so.2
+sim_PROGRAMS = sim/libcuda.so.1 sim/libcudart.so.13 sim/libnccl.so.2 sim/libmpifaults.so
 
 simulator_cflags = $(AM_CFLAGS) -fPIC -fvisibility=hidden
 # nodelete: their threads outlive a dlclose.
@@ -76,6 +76,11 @@ sim_libnccl_so_2_SOURCES = \
 	%D%/nccl/task.h \
 	%D%/nccl/tuning.c \
 	%D%/nccl/tuning.h
+
+sim_libmpifaults_so_CFLAGS = $(AM_CFLAGS) -fPIC $(MPICH_CFLAGS)
+sim_libmpifaults_so_LDFLAGS = $(simulator_ldflags) $(simulator_rpath)
+sim_libmpifaults_so_LDADD = sim/libcuda.so.1 $(MPICH_LIBS)
+sim_libmpifaults_so_SOURCES = %D%/mpi/shim.c
 
 # The unversioned names, for -lnccl and the like.
 simulator_links = sim/libcuda.so sim/libcudart.so sim/libnccl.so

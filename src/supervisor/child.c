@@ -56,10 +56,6 @@ static pid_t spawn(const struct plumbing *ends, bool mpi, json_t *environment)
 
 	if (!program)
 		return -1;
-	if (mpi)
-		json_object_set_new(environment, "PMI_FD", json_sprintf("%d", WORKER_FD_PMI));
-	else
-		process_scrub(environment, "PMI_");
 	return process_spawn(&(struct process_plan){
 		.argv = (const char *[]){program, NULL},
 		.environment = environment,
@@ -83,6 +79,10 @@ struct child *child_start(const struct job *job, const struct seat *seat, bool m
 	struct position_page *page = plumb(&ends);
 	pid_t pid = -1;
 
+	if (mpi)
+		environment_add_mpi(environment, job);
+	else
+		process_scrub(environment, "PMI_");
 	json_object_update(all_settings, settings);
 	json_object_update(environment, all_settings);
 	if (page != MAP_FAILED) {

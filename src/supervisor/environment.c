@@ -7,7 +7,7 @@
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
+#include <string.h>
 #include <unistd.h>
 
 #define LONGEST_RETRY_WINDOW 600.0
@@ -62,6 +62,16 @@ json_t *environment_for_job(const struct job *job, const struct seat *seat)
 	if (job->simulate)
 		select_simulator(environment, job, seat);
 	return environment;
+}
+
+void environment_add_mpi(json_t *environment, const struct job *job)
+{
+	const char *faults = getenv("BINDCHECK_SIM_FAULT"), *users = getenv("LD_PRELOAD");
+
+	json_object_set_new(environment, "PMI_FD", json_sprintf("%d", WORKER_FD_PMI));
+	if (job->simulate && faults && strstr(faults, "call=MPI_"))
+		json_object_set_new(environment, "LD_PRELOAD",
+		                    json_sprintf("%s libmpifaults.so", users ? users : ""));
 }
 
 bool environment_user_wants_log(void)

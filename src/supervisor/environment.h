@@ -15,6 +15,8 @@ struct seat seat_take(const struct job *job, const struct place *launched, bool 
 
 /* Changes for process_spawn() that select the backend and describe the job. */
 json_t *environment_for_job(const struct job *job, const struct seat *seat);
+/* What the worker that calls MPI needs besides. */
+void environment_add_mpi(json_t *environment, const struct job *job);
 /* The NCCL variables that bindcheck must set, which the report lists. */
 json_t *environment_nccl_settings(const struct job *job, const struct seat *seat);
 /* The user's NCCL_DEBUG asks for warnings or more. */

@@ -11,7 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define DEFAULT_SIMULATED_GPUS 4
 #define SIGNAL_POLL_MS 50
 
 /* The signal stays pending, for the coordinator to report. */
@@ -41,13 +40,11 @@ static int await_count(int fd, double deadline)
 
 int gpu_count(const struct job *job, double deadline)
 {
-	const struct place place = {.nranks = 1, .local_nranks = DEFAULT_SIMULATED_GPUS};
-	struct job one_host = *job;
+	const struct place place = {.nranks = 1, .local_nranks = 1};
 	int ends[2];
 
-	one_host.sim_hosts = 0;
-	const struct seat seat = seat_take(&one_host, &place, true);
-	json_auto_t *environment = environment_for_job(&one_host, &seat);
+	const struct seat seat = seat_take(job, &place, true);
+	json_auto_t *environment = environment_for_job(job, &seat);
 	AUTO_TEXT worker = helper_require(HELPER_WORKER);
 
 	if (!worker || pipe(ends))

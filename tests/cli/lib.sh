@@ -14,6 +14,9 @@ readonly BACKSTOP_SECONDS=150
 
 unset "${!NCCL_@}" "${!BINDCHECK_@}" CUDA_VISIBLE_DEVICES WORLD_SIZE NO_COLOR
 
+# The PMPI layer is preloaded ahead of a sanitizer's runtime.
+export ASAN_OPTIONS=verify_asan_link_order=0:${ASAN_OPTIONS-}
+
 fail() {
 	echo "$*"
 	exit 1

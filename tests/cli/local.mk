@@ -3,7 +3,26 @@ TEST_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-d
 AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' MPIEXEC='$(MPIEXEC)';
 
 cli_tests = \
+	%D%/binding.test \
+	%D%/endings.test \
+	%D%/hangs.test \
+	%D%/launch.test \
+	%D%/libraries.test \
+	%D%/output.test \
 	%D%/usage.test
 
 TESTS += $(cli_tests)
 EXTRA_DIST += $(cli_tests) %D%/lib.sh
+
+check_PROGRAMS += tests/bin/faulty-nccl.so tests/bin/faulty-cudart.so
+wrapper_ldflags = -shared -Wl,--no-as-needed
+
+tests_bin_faulty_nccl_so_SOURCES = tests/wrappers/nccl.c
+tests_bin_faulty_nccl_so_CFLAGS = $(AM_CFLAGS) -fPIC
+tests_bin_faulty_nccl_so_LDFLAGS = $(wrapper_ldflags)
+tests_bin_faulty_nccl_so_LDADD = sim/libnccl.so.2 sim/libcudart.so.13
+
+tests_bin_faulty_cudart_so_SOURCES = tests/wrappers/cudart.c
+tests_bin_faulty_cudart_so_CFLAGS = $(AM_CFLAGS) -fPIC
+tests_bin_faulty_cudart_so_LDFLAGS = $(wrapper_ldflags)
+tests_bin_faulty_cudart_so_LDADD = sim/libcudart.so.13

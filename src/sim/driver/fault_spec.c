@@ -179,9 +179,12 @@ static bool suits_call(const struct fault *fault)
 	                                             "cudaMemcpy cudaMemcpyAsync cudaMemset "
 	                                             "cudaMemsetAsync ncclCommRegister");
 
-	if (!implicit && !is_public_call(call))
+	if (!implicit && !is_public_call(call) &&
+	    !among(call, "MPI_Init MPI_Barrier MPI_Allreduce MPI_Finalize"))
 		return PROBLEM("unknown call '%s'", call);
-	if ((fault->kind >= FAULT_STALL && !moves_data) ||
+	const bool flips_mpi = fault->kind == FAULT_BIT_FLIP && strcmp(call, "MPI_Allreduce") == 0;
+
+	if ((fault->kind >= FAULT_STALL && !moves_data && !flips_mpi) ||
 	    (fault->kind == FAULT_WRONG_ROOT && !rooted) ||
 	    (fault->kind == FAULT_NAN_WINS && !reduces) ||
 	    (has_no_result && among(kind, "error ignore on-device")))
