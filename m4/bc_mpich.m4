@@ -16,4 +16,32 @@ AC_PATH_PROGS([MPIEXEC], [mpiexec.hydra mpiexec.mpich], [],
   [$bc_mpich_prefix/bin$PATH_SEPARATOR$PATH])
 AS_IF([test -z "$MPIEXEC"],
   [AC_MSG_ERROR([MPICH's mpiexec.hydra was not found. Install mpich, or set MPIEXEC.])])
+BC_MPICH_LAUNCHES
+])
+
+# BC_MPICH_LAUNCHES: warns if the launcher and the library do not work together.
+# Ubuntu 24.04's MPICH makes each rank a job of its own. The checks without MPI work even so.
+AC_DEFUN([BC_MPICH_LAUNCHES], [
+bc_saved_cppflags=$CPPFLAGS bc_saved_libs=$LIBS
+CPPFLAGS="$CPPFLAGS $MPICH_CFLAGS" LIBS="$MPICH_LIBS $LIBS"
+AC_MSG_CHECKING([whether $MPIEXEC starts one job of two ranks])
+bc_mpich_launches=no
+AC_LINK_IFELSE([AC_LANG_PROGRAM([[
+#include <mpi.h>
+#include <stdio.h>
+]], [[
+int size = 0;
+MPI_Init(NULL, NULL);
+MPI_Comm_size(MPI_COMM_WORLD, &size);
+printf("size %d\n", size);
+fflush(stdout);
+MPI_Finalize();
+]])], [AS_IF([test "$cross_compiling" = yes], [bc_mpich_launches=unknown],
+  [timeout -k 2 30 "$MPIEXEC" -launcher fork -rmk user -hosts 127.0.0.1 -n 2 ./conftest$EXEEXT \
+     </dev/null >conftest.out 2>&AS_MESSAGE_LOG_FD
+   grep 'size 2' conftest.out >/dev/null && bc_mpich_launches=yes])])
+AC_MSG_RESULT([$bc_mpich_launches])
+CPPFLAGS=$bc_saved_cppflags LIBS=$bc_saved_libs
+AS_IF([test "$bc_mpich_launches" = no],
+  [AC_MSG_WARN([this MPICH cannot run a job of two ranks, so the mpi.* checks will fail; see docs/install.md])])
 ])
