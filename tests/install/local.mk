@@ -1,0 +1,9 @@
+# A sanitizer build leaves these out, with "make check packaging_tests=".
+packaging_tests = \
+	%D%/bootstrap.test \
+	%D%/bundle.test \
+	%D%/count.test \
+	%D%/install.test
+
+TESTS += $(packaging_tests)
+EXTRA_DIST += $(packaging_tests) %D%/lib.sh
