@@ -1,52 +1,31 @@
 #include "cli/options.h"
 
-#include "cli/values.h"
+#include "cli/option_table.h"
 #include "util/text.h"
 
 #include <string.h>
 
-struct option_spec {
-	const char *name;
-	char letter;
-	const char *value_name; /* NULL for a switch */
-	value_reader *read;
-	size_t offset;
-	unsigned commands;
-	const char *help;
-};
+static const struct option_spec help_spec = {
+	"--help", 'h', NULL, INTO(value_switch, help), ~0U, "print this help"};
+static const struct option_table help_table = {&help_spec, 1};
 
-#define INTO(reader, field) reader, offsetof(struct options, field)
+/* NULL past the last. */
+static const struct option_spec *spec_at(size_t index)
+{
+	static const struct option_table *const tables[] = {
+		&launch_option_table, &check_option_table, &program_option_table,
+		&output_option_table, &help_table,
+	};
 
-static const struct option_spec specs[] = {
-	{"--ranks", 'n', "RANKS", INTO(value_count, nranks), FOR_RUN,
-         "start this many ranks here (default: one per GPU)"},
-	{"--level", 0, "LEVEL", INTO(value_level, job.level), FOR_RUN | FOR_LIST,
-         "quick, standard (the default for run) or full"},
-	{"--backend", 0, "NAME", INTO(value_backend, job.simulate), FOR_RUN,
-         "cuda (the default), or sim for simulated GPUs"},
-	{"--nccl-lib", 0, "PATH", INTO(value_library, job.nccl_lib), FOR_RUN, "load this NCCL"},
-	{"--cudart-lib", 0, "PATH", INTO(value_library, job.cudart_lib), FOR_RUN,
-         "load this CUDA runtime"},
-	{"--share-gpu", 0, NULL, INTO(value_switch, job.share_gpu), FOR_RUN,
-         "let several ranks use one GPU"},
-	{"--sim-hosts", 0, "H", INTO(value_count, job.sim_hosts), FOR_RUN,
-         "spread the ranks over H simulated hosts"},
-	{"--sim-gpus", 0, "G", INTO(value_count, job.sim_gpus), FOR_RUN,
-         "simulate G GPUs on each host (default: one per rank)"},
-	{"--timeout", 'T', "SECONDS", INTO(value_seconds, job.timeout), FOR_RUN,
-         "longest wait without progress, in any phase"},
-	{"--deadline", 0, "SECONDS", INTO(value_seconds, deadline), FOR_RUN,
-         "cap on the whole run"},
-	{"--seed", 0, "N", INTO(value_seed, seed), FOR_RUN, "repeat an earlier run's data"},
-	{"--strict", 0, NULL, INTO(value_switch, strict), FOR_RUN, "warnings and skips fail too"},
-	{"--json", 'J', "FILE", INTO(value_text, json), FOR_RUN,
-         "write the report as JSON; - is standard output"},
-	{"--verbose", 'v', NULL, INTO(value_switch, verbose), FOR_RUN,
-         "print every rank, all evidence, and info findings"},
-	{"--libdir", 0, NULL, INTO(value_switch, libdir), FOR_SIM,
-         "print the folder of the simulated libraries"},
-	{"--help", 'h', NULL, INTO(value_switch, help), ~0U, "print this help"},
-};
+	for (size_t i = 0; i < ARRAY_LEN(tables); i++) {
+		if (index < tables[i]->count)
+			return &tables[i]->specs[index];
+		index -= tables[i]->count;
+	}
+	return NULL;
+}
+
+#define FOR_EACH_SPEC(spec) for (size_t at = 0; ((spec) = spec_at(at)); at++)
 
 /* Sets *value if the word holds one too, as "--seed=7" and "-n4" do. Abbreviations are refused,
  * because a later option could change what they mean. */
@@ -54,8 +33,10 @@ static const struct option_spec *find_spec(enum command_bit command, const char 
                                            const char **value)
 {
 	const size_t length = strcspn(word, "=");
+	const struct option_spec *spec;
 
-	for (const struct option_spec *spec = specs; spec < specs + ARRAY_LEN(specs); spec++) {
+	FOR_EACH_SPEC(spec)
+	{
 		if (!(spec->commands & command))
 			continue;
 		if (length == strlen(spec->name) && text_starts_with(word, spec->name)) {
@@ -74,10 +55,11 @@ static char *refuse_unknown(enum command_bit command, const char *word)
 {
 	AUTO_TEXT name = text_format("%.*s", (int)strcspn(word, "="), word);
 	struct nearest nearest = {.typed = name};
+	const struct option_spec *spec;
 
-	for (size_t i = 0; i < ARRAY_LEN(specs); i++)
-		if (specs[i].commands & command)
-			nearest_consider(&nearest, specs[i].name);
+	FOR_EACH_SPEC(spec)
+	if (spec->commands & command)
+		nearest_consider(&nearest, spec->name);
 	return text_format("unknown option '%s'; the nearest is %s", name, nearest.best);
 }
 
@@ -128,7 +110,10 @@ char *options_parse(struct options *options, enum command_bit command, int argc,
 
 void options_print_help(FILE *out, enum command_bit command)
 {
-	for (const struct option_spec *spec = specs; spec < specs + ARRAY_LEN(specs); spec++) {
+	const struct option_spec *spec;
+
+	FOR_EACH_SPEC(spec)
+	{
 		AUTO_TEXT usage =
 			spec->letter ? text_format("-%c,", spec->letter) : text_format("   ");
 

@@ -1,7 +1,10 @@
-/* The command line. One table gives the parser, the help and the suggestions. */
+/* The command line. The same tables give the parser, the help and the suggestions. */
 #ifndef BINDCHECK_CLI_OPTIONS_H
 #define BINDCHECK_CLI_OPTIONS_H
 
+#include "cli/launch_options.h"
+#include "cli/output_options.h"
+#include "cli/program_options.h"
 #include "model/job.h"
 
 #include <stdio.h>
@@ -12,16 +15,22 @@
 enum command_bit {
 	FOR_RUN = 1,
 	FOR_LIST = 2,
-	FOR_SIM = 4
+	FOR_SIM = 4,
+	FOR_EXPLAIN = 8,
+	FOR_REPORT = 16,
+	FOR_WATCH = 32,
+	FOR_SELFTEST = 64,
+	FOR_REPORTING = FOR_RUN | FOR_EXPLAIN | FOR_REPORT | FOR_WATCH,
 };
 
 struct options {
 	struct job job;
-	int nranks; /* 0 if not given */
+	struct launch_options launch;
+	struct output_options output;
+	struct program_options program;
 	double deadline;
 	long long seed; /* -1 if not given */
-	bool strict, verbose, libdir, help;
-	const char *json;
+	bool strict, help;
 	/* The words that are no options */
 	char **operands;
 	int operand_count;

@@ -11,12 +11,12 @@
 
 char *outputs_open(struct outputs *outputs, const struct options *options)
 {
-	const char *path = options->json;
+	const char *path = options->output.json;
 	const bool takes_stdout = path && (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"));
 	const int error = path ? outfile_probe(path) : 0;
 
 	*outputs = (struct outputs){.options = options};
-	text_report_open(&outputs->text, takes_stdout ? stderr : stdout, options->verbose);
+	text_report_open(&outputs->text, takes_stdout ? stderr : stdout, options->output.verbose);
 	return error ? text_format("cannot write '%s': %s", path, strerror(-error)) : NULL;
 }
 
@@ -32,16 +32,16 @@ static void save_draft(struct outputs *outputs, const json_t *record)
 {
 	const double start = clock_now();
 
-	if (start < outputs->next_save || !outfile_is_replaceable(outputs->options->json))
+	if (start < outputs->next_save || !outfile_is_replaceable(outputs->options->output.json))
 		return;
-	save_json(outputs->options->json, record);
+	save_json(outputs->options->output.json, record);
 	outputs->next_save = start + (clock_now() - start) / SAVING_SHARE;
 }
 
 static bool on_record(void *self, const json_t *record, bool final)
 {
 	struct outputs *outputs = self;
-	const char *path = outputs->options->json;
+	const char *path = outputs->options->output.json;
 	/* The file first, since a terminal or a pipe can block. */
 	const int error = path && final ? save_json(path, record) : 0;
 

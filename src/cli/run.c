@@ -86,7 +86,8 @@ static int run_here(struct invocation *self)
 
 	if (problem)
 		return refuse_usage("%s", problem);
-	const int nranks = self->options->nranks ? self->options->nranks : one_rank_per_gpu(self);
+	const int nranks = self->options->launch.nranks ? self->options->launch.nranks
+	                                                : one_rank_per_gpu(self);
 
 	if (nranks > MOST_LOCAL_RANKS)
 		return refuse_usage("%d ranks are more than the %d that one machine may run",
@@ -148,7 +149,7 @@ static int run_under_launcher(struct invocation *self, const struct place *place
 static char *check_combination(const struct options *options, const struct place *place)
 {
 	const struct job *job = &options->job;
-	const int nranks = options->nranks ? options->nranks : place->nranks;
+	const int nranks = options->launch.nranks ? options->launch.nranks : place->nranks;
 
 	if (!job->simulate && (job->sim_hosts || job->sim_gpus))
 		return text_format("--sim-%s needs --backend sim",
@@ -156,7 +157,7 @@ static char *check_combination(const struct options *options, const struct place
 	if (place->nranks > 1 && nranks != place->nranks)
 		return text_format("-n says %d ranks, but the launcher started %d; leave -n out",
 		                   nranks, place->nranks);
-	if ((options->nranks || launcher_pmi_fd() >= 0) && job->sim_hosts > nranks)
+	if ((options->launch.nranks || launcher_pmi_fd() >= 0) && job->sim_hosts > nranks)
 		return text_format("%d simulated hosts need as many ranks, not %d", job->sim_hosts,
 		                   nranks);
 	return NULL;
@@ -182,7 +183,8 @@ int command_run(struct options *options)
 	self.signals = signals_open();
 	process_adopt_orphans();
 
-	const bool launched = place.nranks > 1 || (launcher_pmi_fd() >= 0 && !options->nranks);
+	const bool launched =
+		place.nranks > 1 || (launcher_pmi_fd() >= 0 && !options->launch.nranks);
 	const int code = launched ? run_under_launcher(&self, &place) : run_here(&self);
 
 	process_end_descendants(CLEAN_UP_SECONDS);

@@ -6,7 +6,7 @@
 
 int command_sim(struct options *options)
 {
-	if (!options->libdir || options->operand_count)
+	if (!options->program.libdir || options->operand_count)
 		return refuse_usage("usage: bindcheck sim --libdir");
 	AUTO_TEXT folder = helper_require(HELPER_SIMULATOR);
 

@@ -1,0 +1,26 @@
+/* Options that say what is checked, and how. */
+#include "cli/option_table.h"
+
+static const struct option_spec specs[] = {
+	{"--level", 0, "LEVEL", INTO(value_level, job.level), FOR_RUN | FOR_LIST,
+         "quick, standard (the default for run) or full"},
+	{"--backend", 0, "NAME", INTO(value_backend, job.simulate), FOR_RUN,
+         "cuda (the default), or sim for simulated GPUs"},
+	{"--nccl-lib", 0, "PATH", INTO(value_library, job.nccl_lib), FOR_RUN, "load this NCCL"},
+	{"--cudart-lib", 0, "PATH", INTO(value_library, job.cudart_lib), FOR_RUN,
+         "load this CUDA runtime"},
+	{"--share-gpu", 0, NULL, INTO(value_switch, job.share_gpu), FOR_RUN,
+         "let several ranks use one GPU"},
+	{"--sim-hosts", 0, "H", INTO(value_count, job.sim_hosts), FOR_RUN,
+         "spread the ranks over H simulated hosts"},
+	{"--sim-gpus", 0, "G", INTO(value_count, job.sim_gpus), FOR_RUN,
+         "simulate G GPUs on each host (default: one per rank)"},
+	{"--timeout", 'T', "SECONDS", INTO(value_seconds, job.timeout), FOR_RUN,
+         "longest wait without progress, in any phase"},
+	{"--deadline", 0, "SECONDS", INTO(value_seconds, deadline), FOR_RUN,
+         "cap on the whole run"},
+	{"--seed", 0, "N", INTO(value_seed, seed), FOR_RUN, "repeat an earlier run's data"},
+	{"--strict", 0, NULL, INTO(value_switch, strict), FOR_RUN, "warnings and skips fail too"},
+};
+
+const struct option_table check_option_table = {specs, ARRAY_LEN(specs)};

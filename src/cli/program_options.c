@@ -1,0 +1,9 @@
+/* Options of the commands that run the user's own program. */
+#include "cli/option_table.h"
+
+static const struct option_spec specs[] = {
+	{"--libdir", 0, NULL, INTO(value_switch, program.libdir), FOR_SIM,
+         "print the folder of the simulated libraries"},
+};
+
+const struct option_table program_option_table = {specs, ARRAY_LEN(specs)};
