@@ -1,0 +1,187 @@
+#include "report/digest.h"
+
+#include "util/text.h"
+
+#include <string.h>
+
+bool field_is(const json_t *object, const char *key, const char *text)
+{
+	return !strcmp(field_text(object, key), text);
+}
+
+bool field_is_set(const json_t *object, const char *key)
+{
+	const json_t *value = json_object_get(object, key);
+
+	return value && !json_is_null(value);
+}
+
+json_int_t field_long(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+json_t *group_of(json_t *groups, const char *key)
+{
+	if (!json_object_get(groups, key))
+		json_object_set_new(groups, key, json_array());
+	return json_object_get(groups, key);
+}
+
+void names_add(json_t *set, const json_t *names)
+{
+	const json_t *name;
+	size_t index;
+
+	json_array_foreach(names, index, name)
+		if (json_string_length(name))
+			group_of(set, json_string_value(name));
+}
+
+json_t *names_of(json_t *set)
+{
+	json_t *names = json_array(), *value;
+	const char *name;
+
+	json_object_foreach(set, name, value)
+		json_array_append_new(names, json_string(name));
+	return names;
+}
+
+enum status check_status(const json_t *check)
+{
+	return status_by_name(field_text(check, "status"));
+}
+
+bool status_is_fault(enum status status)
+{
+	return status != STATUS_PASS && status != STATUS_WARN && status != STATUS_SKIP &&
+	       status != STATUS_EXPOSED && status != STATUS_MASKED;
+}
+
+bool finding_is_of_check(const json_t *finding, const char *check)
+{
+	const json_t *name;
+	size_t index;
+
+	json_array_foreach(json_object_get(finding, "checks"), index, name)
+		if (!strcmp(json_string_value(name), check))
+			return true;
+	return *check && field_is(finding, "check", check);
+}
+
+const json_t *digest_row(const struct digest *digest, const json_t *rank)
+{
+	AUTO_TEXT key = text_format("%" JSON_INTEGER_FORMAT, json_integer_value(rank));
+
+	return json_object_get(digest->rows, key);
+}
+
+const json_t *digest_first(const struct digest *digest, const char *severity)
+{
+	const json_t *finding;
+	size_t index;
+
+	json_array_foreach(digest->findings, index, finding)
+		if (field_is(finding, "severity", severity))
+			return finding;
+	return NULL;
+}
+
+bool digest_fails_strictly(const struct digest *digest)
+{
+	return digest->strict && digest->verdict == EXIT_FAULT;
+}
+
+static enum exit_code verdict_of(const struct digest *digest)
+{
+	const json_t *record = digest->record;
+	const size_t skipped = digest->statuses[STATUS_SKIP];
+
+	if (!field_is(record, "verdict", "pass"))
+		return field_is(record, "verdict", "fail") ? EXIT_FAULT : EXIT_UNTESTED;
+	/* A saved file may have been edited or pieced together. */
+	for (enum status status = 0; status <= STATUS_COUNT; status++)
+		if (digest->statuses[status] && status_is_fault(status))
+			return EXIT_FAULT;
+	if (digest_first(digest, "error"))
+		return EXIT_FAULT;
+	if (json_is_false(json_object_get(record, "complete")) || field_int(record, "exit_code") ||
+	    (field_is(record, "command", "run") && skipped == json_array_size(digest->checks)))
+		return EXIT_UNTESTED;
+	return digest->strict && (skipped || digest_first(digest, "warning")) ? EXIT_FAULT
+	                                                                      : EXIT_NO_FAULT;
+}
+
+static void index_ranks(struct digest *digest)
+{
+	json_t *row;
+	size_t index;
+
+	json_array_foreach(json_object_get(digest->record, "ranks"), index, row) {
+		AUTO_TEXT key = text_format("%d", field_int(row, "rank"));
+
+		if (!field_is_set(row, "rank") || json_object_get(digest->rows, key))
+			continue;
+		json_object_set(digest->rows, key, row);
+		if (*field_text(row, "host"))
+			json_array_append(group_of(digest->hosts, field_text(row, "host")), row);
+	}
+}
+
+static void sort_hosts(struct digest *digest)
+{
+	const json_t *bad = json_object_get(digest->record, "bad_hosts"), *finding;
+	const char *name;
+	json_t *value;
+	size_t index;
+
+	names_add(digest->bad_hosts, bad);
+	json_array_foreach(digest->findings, index, finding) {
+		names_add(digest->hosts, json_object_get(finding, "hosts"));
+		if (!json_is_array(bad) && field_is(finding, "severity", "error"))
+			names_add(digest->bad_hosts, json_object_get(finding, "hosts"));
+	}
+	if (digest->verdict != EXIT_UNTESTED && !digest->unfinished)
+		names_add(digest->good_hosts, json_object_get(digest->record, "good_hosts"));
+	json_object_foreach(digest->bad_hosts, name, value) {
+		json_object_del(digest->good_hosts, name);
+		group_of(digest->hosts, name);
+	}
+	json_object_foreach(digest->good_hosts, name, value)
+		group_of(digest->hosts, name);
+}
+
+struct digest digest_of(const json_t *record)
+{
+	struct digest digest = {
+		.record = record,
+		.checks = json_object_get(record, "checks"),
+		.findings = json_object_get(record, "findings"),
+		.simulated = field_flag(record, "simulated") || field_is(record, "backend", "sim"),
+		.strict = field_flag(record, "strict"),
+		.unfinished = json_is_false(json_object_get(record, "complete")) &&
+	                      !field_is_set(record, "exit_code"),
+		.rows = json_object(),
+		.hosts = json_object(),
+		.good_hosts = json_object(),
+		.bad_hosts = json_object(),
+	};
+	const json_t *check;
+	size_t index;
+
+	json_array_foreach(digest.checks, index, check)
+		digest.statuses[check_status(check)]++;
+	digest.verdict = verdict_of(&digest);
+	index_ranks(&digest);
+	sort_hosts(&digest);
+	return digest;
+}
+
+void digest_release(struct digest *digest)
+{
+	json_decref(digest->rows);
+	json_decref(digest->hosts);
+	json_decref(digest->good_hosts);
+	json_decref(digest->bad_hosts);
+}

@@ -1,0 +1,52 @@
+/* What every format needs to know about a record, worked out in one place so that they agree. */
+#ifndef BINDCHECK_REPORT_DIGEST_H
+#define BINDCHECK_REPORT_DIGEST_H
+
+#include "model/outcome.h"
+#include "util/base.h"
+
+#include <jansson.h>
+
+struct digest {
+	const json_t *record, *checks, *findings;
+	/* A pass only if nothing in the record speaks against it. */
+	enum exit_code verdict;
+	bool simulated, strict;
+	/* Saved while the run was under way. */
+	bool unfinished;
+	size_t statuses[STATUS_COUNT + 1];
+	/* From a rank's number, in decimal, to its row of the rank table. */
+	json_t *rows;
+	/* From each host's name to its rows. A host that only a finding names has none. */
+	json_t *hosts;
+	/* Sets of names */
+	json_t *good_hosts, *bad_hosts;
+};
+
+#define AUTO_DIGEST __attribute__((cleanup(digest_release))) struct digest
+
+struct digest digest_of(const json_t *record);
+void digest_release(struct digest *digest);
+
+/* NULL if the rank table leaves it out. */
+const json_t *digest_row(const struct digest *digest, const json_t *rank);
+/* The first finding of that severity, or NULL. */
+const json_t *digest_first(const struct digest *digest, const char *severity);
+/* Whether --strict is why warnings and skips count against this run. */
+bool digest_fails_strictly(const struct digest *digest);
+
+enum status check_status(const json_t *check);
+bool status_is_fault(enum status status);
+bool finding_is_of_check(const json_t *finding, const char *check);
+
+bool field_is(const json_t *object, const char *key, const char *text);
+/* Neither absent nor null. */
+bool field_is_set(const json_t *object, const char *key);
+json_int_t field_long(const json_t *object, const char *key);
+/* The array under `key`, which is added if there is none. */
+json_t *group_of(json_t *groups, const char *key);
+/* Adds an array of names to a set, which is an object. */
+void names_add(json_t *set, const json_t *names);
+json_t *names_of(json_t *set);
+
+#endif
