@@ -4,9 +4,24 @@
 
 #include <stdbool.h>
 
+enum output {
+	OUTPUT_JSON,
+	OUTPUT_JUNIT,
+	OUTPUT_TAP,
+	OUTPUT_HTML,
+	OUTPUT_PROMETHEUS,
+	OUTPUT_DRAIN_REASON,
+	OUTPUT_GOOD_HOSTS,
+	OUTPUT_BAD_HOSTS,
+	OUTPUT_COUNT,
+};
+
 struct output_options {
-	const char *json;
+	const char *paths[OUTPUT_COUNT]; /* NULL if not asked for */
 	bool verbose;
 };
+
+/* "--json" */
+const char *output_option_name(enum output output);
 
 #endif

@@ -1,59 +1,172 @@
 #include "cli/outputs.h"
 
+#include "coordinator/record.h"
+#include "report/formats.h"
+#include "report/printable.h"
 #include "util/outfile.h"
 #include "util/text.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Saving may take at most about this share of the time, however large the record grows. */
 #define SAVING_SHARE 0.05
+#define JSON_DIGITS 12
 
-char *outputs_open(struct outputs *outputs, const struct options *options)
+static char *render(const struct outputs *outputs, enum output output, const json_t *record,
+                    const struct digest *digest)
 {
-	const char *path = options->output.json;
-	const bool takes_stdout = path && (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"));
-	const int error = path ? outfile_probe(path) : 0;
+	static format_writer *const writers[OUTPUT_COUNT] = {
+		[OUTPUT_JUNIT] = write_junit,
+		[OUTPUT_TAP] = write_tap,
+		[OUTPUT_HTML] = write_html,
+		[OUTPUT_PROMETHEUS] = write_prometheus,
+		[OUTPUT_DRAIN_REASON] = write_drain_reason,
+		[OUTPUT_GOOD_HOSTS] = write_good_hosts,
+		[OUTPUT_BAD_HOSTS] = write_bad_hosts,
+	};
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
 
-	*outputs = (struct outputs){.options = options};
-	text_report_open(&outputs->text, takes_stdout ? stderr : stdout, options->output.verbose);
-	return error ? text_format("cannot write '%s': %s", path, strerror(-error)) : NULL;
+	if (!out)
+		abort();
+	if (output == OUTPUT_JSON) {
+		/* In ASCII, so that it keeps every character and still cannot control a terminal.
+		 */
+		json_dumpf(record, out,
+		           JSON_INDENT(1) | JSON_ENSURE_ASCII |
+		                   JSON_REAL_PRECISION(outputs->json_digits));
+		fputc('\n', out);
+	} else {
+		writers[output](out, digest);
+	}
+	if (fclose(out))
+		abort();
+	return text;
 }
 
-static int save_json(const char *path, const json_t *record)
+static bool lists_every_host(enum output output, const struct digest *digest)
 {
-	AUTO_TEXT text = json_dumps(record, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
+	const char *host = first_unlistable_host(output == OUTPUT_GOOD_HOSTS  ? digest->good_hosts
+	                                         : output == OUTPUT_BAD_HOSTS ? digest->bad_hosts
+	                                                                      : NULL);
 
-	return outfile_write(path, text);
+	if (host)
+		complain("%s leaves out '%s': a list cannot hold such a name",
+		         output_option_name(output), host);
+	return !host;
+}
+
+enum saving {
+	SAVE_DRAFTS,
+	SAVE_FILES,
+	SAVE_STREAMS
+};
+
+/* False if something was not written. */
+static bool save(const struct outputs *outputs, const json_t *record, enum saving saving)
+{
+	json_auto_t *clean = printable(record);
+	AUTO_DIGEST digest = digest_of(clean);
+	bool saved = true;
+
+	for (enum output output = 0; output < OUTPUT_COUNT; output++) {
+		const char *path = outputs->options->output.paths[output];
+
+		if (!path || outfile_is_replaceable(path) == (saving == SAVE_STREAMS))
+			continue;
+		AUTO_TEXT text = render(outputs, output, record, &digest);
+		const int error = outfile_write(path, text);
+
+		if (saving == SAVE_DRAFTS)
+			continue;
+		if (error)
+			complain("cannot write '%s': %s", path, strerror(-error));
+		saved &= lists_every_host(output, &digest) && !error;
+	}
+	return saved;
 }
 
 /* So that even SIGKILL leaves a partial report, and never an earlier run's pass. */
-static void save_draft(struct outputs *outputs, const json_t *record)
+static void save_drafts(struct outputs *outputs, const json_t *record)
 {
 	const double start = clock_now();
 
-	if (start < outputs->next_save || !outfile_is_replaceable(outputs->options->output.json))
+	if (start < outputs->next_save)
 		return;
-	save_json(outputs->options->output.json, record);
+	save(outputs, record, SAVE_DRAFTS);
 	outputs->next_save = start + (clock_now() - start) / SAVING_SHARE;
+}
+
+static char *check_path(const char *const *paths, enum output output, const char *source)
+{
+	const char *path = paths[output], *option = output_option_name(output);
+	const int error = outfile_probe(path);
+
+	if (error)
+		return text_format("cannot write '%s': %s", path, strerror(-error));
+	for (enum output other = 0; other < output; other++)
+		if (paths[other] && outfile_collide(paths[other], path))
+			return text_format("%s and %s cannot both write to '%s'",
+			                   output_option_name(other), option, path);
+	if (source && output != OUTPUT_JSON && outfile_is_replaceable(source) &&
+	    outfile_collide(source, path))
+		return text_format("%s would overwrite the saved report '%s'", option, source);
+	return NULL;
+}
+
+char *outputs_open_for_saved(struct outputs *outputs, const struct options *options,
+                             const char *source)
+{
+	const char *const *paths = options->output.paths;
+	bool takes_stdout = false;
+	char *problem = NULL;
+
+	for (enum output output = 0; output < OUTPUT_COUNT && !problem; output++) {
+		if (!paths[output])
+			continue;
+		takes_stdout |= outfile_is_standard_output(paths[output]);
+		problem = check_path(paths, output, source);
+	}
+	*outputs = (struct outputs){.options = options, .json_digits = JSON_DIGITS};
+	text_report_open(&outputs->text, takes_stdout ? stderr : stdout, options->output.verbose);
+	return problem;
+}
+
+char *outputs_open(struct outputs *outputs, const struct options *options)
+{
+	char *problem = outputs_open_for_saved(outputs, options, NULL);
+	/* A command can end before its first record, as when counting the GPUs hangs. */
+	json_auto_t *blank =
+		json_pack("{si ss sb ss sn sb s[] s[] s[]}", "schema", RECORD_SCHEMA, "version",
+	                  PACKAGE_VERSION, "simulated", options->job.simulate, "verdict",
+	                  verdict_name(EXIT_UNTESTED), "exit_code", "complete", false, "ranks",
+	                  "checks", "findings");
+
+	if (!problem)
+		save(outputs, blank, SAVE_DRAFTS);
+	return problem;
 }
 
 static bool on_record(void *self, const json_t *record, bool final)
 {
 	struct outputs *outputs = self;
-	const char *path = outputs->options->output.json;
-	/* The file first, since a terminal or a pipe can block. */
-	const int error = path && final ? save_json(path, record) : 0;
+	json_auto_t *clean = printable(record);
 
-	if (path && !final)
-		save_draft(outputs, record);
-	const bool printed = text_report_update(&outputs->text, record, final);
+	if (!final) {
+		save_drafts(outputs, record);
+		return text_report_update(&outputs->text, clean, false);
+	}
+	/* The files first, since a terminal or a pipe can block. */
+	const bool saved = save(outputs, record, SAVE_FILES);
+	const bool sent = save(outputs, record, SAVE_STREAMS);
+	const bool printed = text_report_update(&outputs->text, clean, true);
 
-	if (final && !printed)
+	if (!printed)
 		complain("cannot print the report: %s", strerror(errno));
-	if (error)
-		complain("cannot write '%s': %s", path, strerror(-error));
-	return printed && !error;
+	return saved && sent && printed;
 }
 
 static void on_progress(void *self, const char *line)

@@ -10,10 +10,15 @@ struct outputs {
 	const struct options *options;
 	struct text_report text;
 	double next_save;
+	int json_digits;
 };
 
-/* Returns NULL, or why a file cannot be written. */
+/* Returns NULL, or why a file cannot be written. From here on the files say that the run did not
+ * finish, until a record replaces that. */
 char *outputs_open(struct outputs *outputs, const struct options *options);
+/* The same for a record that was read from `source`, except that it changes no file yet. */
+char *outputs_open_for_saved(struct outputs *outputs, const struct options *options,
+                             const char *source);
 struct run_listener outputs_listener(struct outputs *outputs);
 
 #endif

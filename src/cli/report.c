@@ -5,6 +5,23 @@
 #include "report/saved.h"
 #include "util/text.h"
 
+#include <float.h>
+
+/* So that -J neither rounds a number nor, if that can be helped, prints 0.1 in 17 digits. */
+static int digits_that_keep(const json_t *record)
+{
+	int digits = DBL_DIG;
+
+	for (; digits < DBL_DECIMAL_DIG; digits++) {
+		AUTO_TEXT text = json_dumps(record, JSON_REAL_PRECISION(digits));
+		json_auto_t *again = json_loads(text, JSON_ALLOW_NUL, NULL);
+
+		if (json_equal(record, again))
+			break;
+	}
+	return digits;
+}
+
 int command_report(struct options *options)
 {
 	if (options->operand_count != 1)
@@ -16,9 +33,10 @@ int command_report(struct options *options)
 
 	if (problem)
 		return refuse_usage("cannot read '%s': %s", path, problem);
-	problem = outputs_open(&outputs, options);
+	problem = outputs_open_for_saved(&outputs, options, path);
 	if (problem)
 		return refuse_usage("%s", problem);
+	outputs.json_digits = digits_that_keep(record);
 	const bool written = outputs_listener(&outputs).on_record(&outputs, record, true);
 	AUTO_DIGEST digest = digest_of(record);
 

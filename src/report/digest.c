@@ -88,6 +88,13 @@ const json_t *digest_first(const struct digest *digest, const char *severity)
 	return NULL;
 }
 
+const char *digest_host_state(const struct digest *digest, const char *host)
+{
+	if (json_object_get(digest->bad_hosts, host))
+		return "bad";
+	return json_object_get(digest->good_hosts, host) ? "good" : "unknown";
+}
+
 bool digest_fails_strictly(const struct digest *digest)
 {
 	return digest->strict && digest->verdict == EXIT_FAULT;

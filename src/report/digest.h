@@ -32,6 +32,8 @@ void digest_release(struct digest *digest);
 const json_t *digest_row(const struct digest *digest, const json_t *rank);
 /* The first finding of that severity, or NULL. */
 const json_t *digest_first(const struct digest *digest, const char *severity);
+/* "good", "bad" or "unknown" */
+const char *digest_host_state(const struct digest *digest, const char *host);
 /* Whether --strict is why warnings and skips count against this run. */
 bool digest_fails_strictly(const struct digest *digest);
 

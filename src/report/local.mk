@@ -1,19 +1,41 @@
 libcontrol_a_SOURCES += \
 	src/cli/report.c \
+	%D%/cases.c \
+	%D%/cases.h \
 	%D%/digest.c \
 	%D%/digest.h \
+	%D%/formats.h \
+	%D%/html.c \
+	%D%/html.h \
+	%D%/html_checks.c \
+	%D%/html_findings.c \
+	%D%/html_links.c \
+	%D%/html_parts.c \
+	%D%/html_ranks.c \
+	%D%/junit.c \
+	%D%/markup.c \
+	%D%/markup.h \
+	%D%/phrases.c \
+	%D%/phrases.h \
+	%D%/phrases_finding.c \
+	%D%/phrases_run.c \
 	%D%/printable.c \
 	%D%/printable.h \
+	%D%/prometheus.c \
 	%D%/saved.c \
 	%D%/saved.h \
+	%D%/scheduler.c \
 	%D%/shape.c \
 	%D%/shape.h \
+	%D%/tap.c \
 	%D%/terminal.c \
 	%D%/terminal.h \
 	%D%/text.c \
 	%D%/text.h \
+	%D%/text_checks.c \
 	%D%/text_findings.c \
-	%D%/text_layout.c
+	%D%/text_layout.c \
+	%D%/text_remarks.c
 
 dist_doc_DATA = docs/report.schema.json
 EXTRA_DIST += %D%/page.css

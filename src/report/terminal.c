@@ -82,6 +82,12 @@ void terminal_line(struct terminal *terminal, enum tone tone, const char *label,
 	print_wrapped(terminal, indent, text);
 }
 
+void terminal_whole_line(struct terminal *terminal, const char *label, int indent, const char *text)
+{
+	erase_progress(terminal);
+	fprintf(terminal->out, "%-*s%s\n", indent, label, text);
+}
+
 void terminal_blank_line(struct terminal *terminal)
 {
 	erase_progress(terminal);

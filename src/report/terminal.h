@@ -26,6 +26,9 @@ void terminal_open(struct terminal *terminal, FILE *out);
 /* One line: `label` in its tone, padded to `indent` columns, then text that wraps under itself. */
 void terminal_line(struct terminal *terminal, enum tone tone, const char *label, int indent,
                    const char *format, ...) PRINTF_LIKE(5);
+/* The same, never wrapped, for what people copy. */
+void terminal_whole_line(struct terminal *terminal, const char *label, int indent,
+                         const char *text);
 void terminal_blank_line(struct terminal *terminal);
 /* Shown until the next line replaces it. */
 void terminal_progress(struct terminal *terminal, const char *line);

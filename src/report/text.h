@@ -3,9 +3,10 @@
 #ifndef BINDCHECK_REPORT_TEXT_H
 #define BINDCHECK_REPORT_TEXT_H
 
+#include "report/phrases.h"
 #include "report/terminal.h"
 
-#include <jansson.h>
+#define REMARK_COLUMNS 11
 
 struct text_report {
 	struct terminal terminal;
@@ -15,11 +16,17 @@ struct text_report {
 };
 
 void text_report_open(struct text_report *report, FILE *out, bool verbose);
-/* False if printing has failed. */
+/* `record` must be printable(). False if printing has failed. */
 bool text_report_update(struct text_report *report, const json_t *record, bool final);
 
 /* Its parts */
 void text_print_layout(struct text_report *report, const json_t *record);
+/* Holds back the latest checks while the next could still share their line. */
+void text_print_checks(struct text_report *report, const json_t *checks, bool final);
 void text_print_findings(struct text_report *report, const json_t *record);
+void text_print_remarks(struct text_report *report, const struct digest *digest);
+
+/* How many names a list may have. */
+size_t text_most_names(const struct text_report *report);
 
 #endif

@@ -1,123 +1,101 @@
 /* The head of the text report: what ran, and which rank had which GPU. */
-#include "model/rankset.h"
 #include "report/text.h"
 #include "util/text.h"
 
 #include <string.h>
 
 #define MOST_RANK_ROWS 16
-#define MOST_HOST_ROWS 16
-
-/* From each host's name to its ranks. */
-static json_t *group_by_host(const json_t *ranks)
-{
-	json_t *hosts = json_object();
-	const json_t *row;
-	size_t rank;
-
-	json_array_foreach(ranks, rank, row) {
-		const char *host = field_text(row, "host");
-
-		if (!*host)
-			continue;
-		if (!json_object_get(hosts, host))
-			json_object_set_new(hosts, host, json_array());
-		json_array_append_new(json_object_get(hosts, host), json_integer((json_int_t)rank));
-	}
-	return hosts;
-}
+#define MOST_HOST_ROWS 8
+#define WIDEST_HOST 64U
 
 static int host_columns(json_t *hosts)
 {
 	size_t widest = strlen("host");
 	const char *host;
-	json_t *members;
+	json_t *rows;
 
-	json_object_foreach(hosts, host, members)
+	json_object_foreach(hosts, host, rows)
 		widest = GREATER(widest, strlen(host));
-	return (int)widest;
+	return (int)LESSER(widest, WIDEST_HOST);
 }
 
-static void print_rank_rows(FILE *out, const json_t *ranks, int columns)
+static void print_rank_rows(FILE *out, const struct digest *digest)
 {
-	const json_t *row;
-	size_t rank;
+	const int columns = host_columns(digest->hosts);
+	const char *rank;
+	json_t *row;
 
 	fprintf(out, "rank  %-*s  GPU  %-12s  %-40s  model\n", columns, "host", "bus id", "UUID");
-	json_array_foreach(ranks, rank, row) {
-		fprintf(out, "%4zu  %-*s  ", rank, columns,
-		        *field_text(row, "host") ? field_text(row, "host") : "?");
-		if (*field_text(row, "uuid"))
-			fprintf(out, "%3d  %-12s  %-40s  %s\n", field_int(row, "device"),
-			        field_text(row, "bus_id"), field_text(row, "uuid"),
-			        field_text(row, "gpu"));
-		else
-			fputs("  ?\n", out);
+	json_object_foreach(digest->rows, rank, row) {
+		AUTO_TEXT device = phrase_number(row, "device");
+
+		fprintf(out, "%4s  %-*s  %3s", rank, columns,
+		        *field_text(row, "host") ? field_text(row, "host") : "?", device);
+		if (*field_text(row, "uuid") || *field_text(row, "bus_id"))
+			fprintf(out, "  %-12s  %-40s  %s", field_text(row, "bus_id"),
+			        field_text(row, "uuid"), field_text(row, "gpu"));
+		fputc('\n', out);
 	}
 }
 
-static void print_host_row(FILE *out, const json_t *ranks, const json_t *members)
+static void print_host_row(FILE *out, const json_t *rows)
 {
-	const struct rankset here = rankset_from_json(members);
-	json_auto_t *uuids = json_object();
-	AUTO_TEXT who = rankset_text(&here);
+	json_auto_t *ranks = json_array(), *uuids = json_object();
 	const char *model = "";
+	const json_t *row;
+	size_t index;
 
-	FOR_EACH_RANK(rank, &here) {
-		const json_t *row = json_array_get(ranks, (size_t)rank);
-
+	json_array_foreach(rows, index, row) {
+		json_array_append(ranks, json_object_get(row, "rank"));
 		if (*field_text(row, "uuid")) {
-			json_object_set_new(uuids, field_text(row, "uuid"), json_null());
+			group_of(uuids, field_text(row, "uuid"));
 			model = field_text(row, "gpu");
 		}
 	}
-	fprintf(out, "%s on %zu GPU%s%s%s\n", who, json_object_size(uuids),
-	        text_plural((long)json_object_size(uuids)), *model ? ", " : "", model);
+	AUTO_TEXT line = phrase_ranks(ranks, ALL_NAMES);
+	const size_t gpus = json_object_size(uuids);
+
+	if (gpus)
+		text_append(&line, " on ", "%zu GPU%s%s%s", gpus, text_plural((long)gpus),
+		            *model ? ", " : "", model);
+	fprintf(out, "%s\n", or_empty(line));
 }
 
-static void print_host_rows(FILE *out, const json_t *ranks, json_t *hosts)
+static void print_host_rows(FILE *out, json_t *hosts)
 {
 	const int columns = host_columns(hosts);
-	size_t printed = 0;
+	size_t seen = 0;
 	const char *host;
-	json_t *members;
+	json_t *rows;
 
-	json_object_foreach(hosts, host, members) {
-		if (printed++ == MOST_HOST_ROWS) {
-			fprintf(out, "and %zu more hosts; --verbose shows every rank\n",
-			        json_object_size(hosts) - MOST_HOST_ROWS);
-			return;
-		}
+	json_object_foreach(hosts, host, rows) {
+		if (!json_array_size(rows) || ++seen > MOST_HOST_ROWS)
+			continue;
 		fprintf(out, "%-*s  ", columns, host);
-		print_host_row(out, ranks, members);
+		print_host_row(out, rows);
 	}
+	if (seen > MOST_HOST_ROWS)
+		fprintf(out, "and %zu more; --verbose shows every rank\n", seen - MOST_HOST_ROWS);
 }
 
 void text_print_layout(struct text_report *report, const json_t *record)
 {
 	struct terminal *terminal = &report->terminal;
-	const json_t *ranks = json_object_get(record, "ranks");
-	const json_t *libraries = json_object_get(record, "libraries");
-	const size_t nranks = json_array_size(ranks);
-	json_auto_t *hosts = group_by_host(ranks);
+	AUTO_DIGEST digest = digest_of(record);
+	AUTO_TEXT run = phrase_run(&digest);
+	AUTO_TEXT libraries = phrase_libraries(record);
 
-	terminal_line(
-		terminal, TONE_PLAIN, "", 0,
-		"bindcheck %s: %zu rank%s on %zu host%s, level %s, seed %" JSON_INTEGER_FORMAT,
-		field_text(record, "version"), nranks, text_plural((long)nranks),
-		json_object_size(hosts), text_plural((long)json_object_size(hosts)),
-		field_text(record, "level"), json_integer_value(json_object_get(record, "seed")));
-	if (field_flag(record, "simulated"))
-		terminal_line(terminal, TONE_NOTABLE, "SIMULATED:", 0, "no real GPU was tested");
-	if (json_is_object(libraries))
-		terminal_line(terminal, TONE_PLAIN, "", 0,
-		              "NCCL %s, CUDA runtime %s, driver for CUDA %s",
-		              field_text(libraries, "nccl"), field_text(libraries, "cuda_runtime"),
-		              field_text(libraries, "cuda_driver"));
+	terminal_line(terminal, TONE_PLAIN, "", 0, "%s", run);
+	if (digest.simulated)
+		terminal_line(terminal, TONE_NOTABLE, "SIMULATED:", 0, SIMULATED_NOTICE);
+	if (libraries)
+		terminal_line(terminal, TONE_PLAIN, "", 0, "%s", libraries);
 	terminal_blank_line(terminal);
-	if (nranks <= MOST_RANK_ROWS || report->verbose)
-		print_rank_rows(terminal->out, ranks, host_columns(hosts));
+	if (!json_object_size(digest.rows))
+		return;
+	if (json_object_size(digest.rows) <= MOST_RANK_ROWS || report->verbose)
+		print_rank_rows(terminal->out, &digest);
 	else
-		print_host_rows(terminal->out, ranks, hosts);
+		print_host_rows(terminal->out, digest.hosts);
 	terminal_blank_line(terminal);
 }

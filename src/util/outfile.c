@@ -30,6 +30,31 @@ static char *final_path(const char *path)
 	return resolved ? resolved : text_format("%s", path);
 }
 
+/* The same for every spelling of one file, even before it exists. */
+static char *identity(const char *path)
+{
+	AUTO_TEXT target = final_path(path);
+	AUTO_TEXT copy = text_format("%s", target);
+	AUTO_TEXT folder = final_path(dirname(copy));
+
+	return text_format("%s/%s", folder, basename(target));
+}
+
+bool outfile_is_standard_output(const char *path)
+{
+	return !strcmp(path, "-") || !strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/fd/1");
+}
+
+bool outfile_collide(const char *a, const char *b)
+{
+	if (!outfile_is_replaceable(a) || !outfile_is_replaceable(b))
+		return outfile_is_standard_output(a) && outfile_is_standard_output(b);
+	AUTO_TEXT first = identity(a);
+	AUTO_TEXT second = identity(b);
+
+	return !strcmp(first, second);
+}
+
 /* Returns a new file in the folder of `target`, or -1. */
 static int open_draft(const char *target, char **draft)
 {
@@ -71,7 +96,7 @@ static int write_and_close(int fd, const char *text)
 		return -errno;
 	/* Back to blocking: O_NONBLOCK only kept open() from waiting for a FIFO's reader. */
 	fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) & ~O_NONBLOCK);
-	const int error = dprintf(fd, "%s\n", text) < 0 ? -errno : 0;
+	const int error = dprintf(fd, "%s", text) < 0 ? -errno : 0;
 
 	return close(fd) && !error ? -errno : error;
 }

@@ -8,6 +8,9 @@
 int outfile_probe(const char *path);
 /* False for standard output, pipes and devices, which take one version only. */
 bool outfile_is_replaceable(const char *path);
+bool outfile_is_standard_output(const char *path);
+/* Whether writing to one would spoil the other. */
+bool outfile_collide(const char *a, const char *b);
 /* 0 or -errno. On failure an earlier file is left as it was. */
 int outfile_write(const char *path, const char *text);
 

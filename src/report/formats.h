@@ -1,0 +1,17 @@
+/* The formats for files. Each needs a digest of a printable() record. */
+#ifndef BINDCHECK_REPORT_FORMATS_H
+#define BINDCHECK_REPORT_FORMATS_H
+
+#include "report/digest.h"
+
+#include <stdio.h>
+
+typedef void format_writer(FILE *out, const struct digest *digest);
+
+format_writer write_junit, write_tap, write_prometheus, write_html;
+format_writer write_drain_reason, write_good_hosts, write_bad_hosts;
+
+/* The first of a set of names that the host lists leave out, or NULL. */
+const char *first_unlistable_host(json_t *hosts);
+
+#endif

@@ -1,0 +1,202 @@
+/* One page with no script and nothing to fetch: its head, the verdict and the small print. */
+#include "report/html.h"
+
+#include "report/formats.h"
+#include "util/text.h"
+
+#include <string.h>
+
+#define MOST_COLUMNS 64
+#define MOST_WARNINGS 200U
+
+static const unsigned char style[] = {
+#include "report_style.inc"
+};
+
+static json_t *find_suspects(const struct digest *digest)
+{
+	json_t *suspects = json_copy(digest->bad_hosts);
+	const json_t *part;
+	size_t index;
+
+	json_array_foreach(digest->findings, index, part)
+		if (!field_is(part, "severity", "info"))
+			names_add(suspects, json_object_get(part, "hosts"));
+	json_array_foreach(json_object_get(digest->record, "links"), index, part)
+		if (field_flag(part, "slow") && !field_is(part, "scope", "job"))
+			names_add(suspects, json_object_get(part, "hosts"));
+	return suspects;
+}
+
+static void choose_columns(json_t *chosen, json_t *candidates, const json_t *known)
+{
+	const char *host;
+	json_t *value;
+
+	json_object_foreach(candidates, host, value)
+		if (json_object_size(chosen) < MOST_COLUMNS && json_object_get(known, host))
+			group_of(chosen, host);
+}
+
+/* In the job's order, and suspects before others where there is no room for all. */
+static json_t *find_columns(const struct digest *digest)
+{
+	json_auto_t *suspects = find_suspects(digest);
+	json_auto_t *chosen = json_object();
+	json_auto_t *ordered = json_object();
+
+	choose_columns(chosen, suspects, digest->hosts);
+	choose_columns(chosen, digest->hosts, digest->hosts);
+	choose_columns(ordered, digest->hosts, chosen);
+	return names_of(ordered);
+}
+
+static void write_meta(xmlTextWriter *html, const char *key, const char *name, const char *content)
+{
+	markup_open(html, "meta", NULL);
+	markup_attribute(html, key, "%s", name);
+	if (content)
+		markup_attribute(html, "content", "%s", content);
+	markup_close_empty(html);
+}
+
+static void write_head(const struct page *page)
+{
+	AUTO_TEXT verdict = phrase_verdict(page->digest);
+	AUTO_TEXT title = text_format("%s - bindcheck", verdict);
+
+	markup_open(page->html, "head", NULL);
+	write_meta(page->html, "charset", "utf-8", NULL);
+	write_meta(page->html, "http-equiv", "Content-Security-Policy",
+	           "default-src 'none'; style-src 'unsafe-inline'");
+	write_meta(page->html, "name", "viewport", "width=device-width, initial-scale=1");
+	markup_element(page->html, "title", NULL, title);
+	markup_open(page->html, "style", NULL);
+	xmlTextWriterWriteRawLen(page->html, style, sizeof(style));
+	markup_close(page->html);
+	markup_close(page->html);
+}
+
+static void write_line(const struct page *page, const char *class, const char *text)
+{
+	if (text && *text)
+		markup_element(page->html, "p", class, text);
+}
+
+static void write_verdict(const struct page *page)
+{
+	const struct digest *digest = page->digest;
+	AUTO_TEXT verdict = phrase_verdict(digest);
+	AUTO_TEXT reason = phrase_reason(digest);
+	AUTO_TEXT totals = phrase_totals(digest);
+	AUTO_TEXT run = phrase_run(digest);
+	AUTO_TEXT libraries = phrase_libraries(digest->record);
+	const json_t *note;
+	size_t index;
+
+	markup_open(page->html, "header", verdict_name(digest->verdict));
+	markup_element(page->html, "h1", NULL, verdict);
+	write_line(page, "reason", reason);
+	write_line(page, "simulated", digest->simulated ? "Simulated: " SIMULATED_NOTICE : NULL);
+	write_line(page, NULL, totals);
+	if (libraries)
+		text_append(&run, "; ", "%s", libraries);
+	write_line(page, NULL, run);
+	if (digest->unfinished && digest->verdict == EXIT_FAULT)
+		write_line(page, "note", "The run did not finish.");
+	json_array_foreach(json_object_get(digest->record, "notes"), index, note)
+		write_line(page, "note", json_string_value(note));
+	markup_close(page->html);
+}
+
+static void write_host_set(const struct page *page, const char *state)
+{
+	json_auto_t *names = json_array();
+	const char *host;
+	json_t *rows;
+
+	json_object_foreach(page->digest->hosts, host, rows)
+		if (!strcmp(digest_host_state(page->digest, host), state))
+			json_array_append_new(names, json_string(host));
+	AUTO_TEXT list = phrase_names(names, ALL_NAMES);
+	AUTO_TEXT summary = text_format("%zu %s", json_array_size(names), state);
+
+	if (!list)
+		return;
+	html_open_details(page, summary, !strcmp(state, "bad"));
+	markup_element(page->html, "p", state, list);
+	markup_close(page->html);
+}
+
+static void write_hosts(const struct page *page)
+{
+	if (!json_object_size(page->digest->good_hosts) &&
+	    !json_object_size(page->digest->bad_hosts))
+		return;
+	html_open_section(page, "hosts", "Hosts", NULL);
+	write_host_set(page, "bad");
+	write_host_set(page, "unknown");
+	write_host_set(page, "good");
+	markup_close(page->html);
+}
+
+static void write_warnings(const struct page *page)
+{
+	const json_t *warnings = json_object_get(page->digest->record, "warnings");
+	const size_t count = json_array_size(warnings), shown = LESSER(count, MOST_WARNINGS);
+	AUTO_TEXT summary = text_format("%zu of %zu WARN lines from NCCL", shown, count);
+
+	if (!count)
+		return;
+	html_open_details(page, summary, false);
+	html_open_table(page, (const char *[]){"Rank", "Check", "Times", "Line", NULL});
+	for (size_t i = 0; i < shown; i++) {
+		const json_t *warning = json_array_get(warnings, i);
+		AUTO_TEXT rank = phrase_number(warning, "rank");
+		AUTO_TEXT times = text_format("%d", GREATER(field_int(warning, "count"), 1));
+		const char *cells[] = {rank, field_text(warning, "check"), times,
+		                       field_text(warning, "line")};
+
+		html_row(page, cells, ARRAY_LEN(cells), 3, "code");
+	}
+	markup_close(page->html);
+	markup_close(page->html);
+}
+
+static void write_small_print(const struct page *page)
+{
+	const json_t *record = page->digest->record;
+	AUTO_TEXT settings = phrase_settings(record);
+
+	markup_open(page->html, "footer", NULL);
+	write_warnings(page);
+	write_line(page, NULL, field_text(record, "barrier_order"));
+	write_line(page, NULL, settings);
+	markup_close(page->html);
+}
+
+void write_html(FILE *out, const struct digest *digest)
+{
+	json_auto_t *columns = find_columns(digest);
+	const struct page page = {
+		.html = markup_begin_html(out),
+		.digest = digest,
+		.columns = columns,
+	};
+
+	markup_open(page.html, "html", NULL);
+	markup_attribute(page.html, "lang", "en");
+	write_head(&page);
+	markup_open(page.html, "body", NULL);
+	write_verdict(&page);
+	html_findings(&page);
+	write_hosts(&page);
+	html_isolation(&page);
+	html_last_calls(&page);
+	html_grid(&page);
+	html_links(&page);
+	html_ranks(&page);
+	html_checks(&page);
+	write_small_print(&page);
+	markup_end(page.html);
+}

@@ -1,0 +1,60 @@
+/* The words that the formats share. Each char * is the caller's to free, and is NULL where there
+ * is nothing to say. */
+#ifndef BINDCHECK_REPORT_PHRASES_H
+#define BINDCHECK_REPORT_PHRASES_H
+
+#include "report/digest.h"
+
+#define SIMULATED_NOTICE "no real GPU was tested"
+#define MOST_NAMES 4
+#define ALL_NAMES SIZE_MAX
+
+/* For printing what may be NULL. */
+const char *or_empty(const char *text);
+
+/* An integer field, or "?". */
+char *phrase_number(const json_t *object, const char *key);
+/* "a, b, c and 7 more" */
+char *phrase_names(const json_t *names, size_t most);
+/* "0-1,3" */
+char *phrase_rank_ranges(const json_t *ranks, size_t most_ranges);
+/* "ranks 0-1,3" */
+char *phrase_ranks(const json_t *ranks, size_t most_ranges);
+/* "ranks 0-1 on n1", or as much of that as `object` has. */
+char *phrase_members(const json_t *object, size_t most);
+/* "GPU 3 (0000:13:00.0)", for a row of the rank table. */
+char *phrase_gpu(const json_t *row);
+/* The check's message, and how many cases it skipped. */
+char *phrase_check(const json_t *check);
+/* "cudaMemcpyAsync > ncclAllReduce 7", for an entry of last_calls. */
+char *phrase_calls(const json_t *entry);
+/* "1.25 GB/s at 4 MiB" */
+char *phrase_bandwidth(const json_t *link);
+/* "bindcheck set A=1, B=2" */
+char *phrase_settings(const json_t *record);
+
+/* The run as a whole (phrases_run.c) */
+
+/* "FAIL (SIMULATED)" */
+char *phrase_verdict(const struct digest *digest);
+/* "bindcheck 0.1.0: 4 ranks on 1 host, level quick, seed 7" */
+char *phrase_run(const struct digest *digest);
+char *phrase_libraries(const json_t *record);
+/* "11 pass, 1 fail in 1.3 s" */
+char *phrase_totals(const struct digest *digest);
+/* Why it is no pass: the cause, host and GPU, or what kept it from testing. */
+char *phrase_reason(const struct digest *digest);
+char *phrase_isolation(const json_t *isolation);
+/* "round 2: 1 of 8 groups failed" */
+char *phrase_round(const json_t *round, size_t number);
+
+/* Findings (phrases_finding.c) */
+
+/* An array of {"label", "text"}: culprit, seen, case, evidence, fix and repeat. */
+json_t *finding_details(const struct digest *digest, const json_t *finding, size_t most_names);
+/* "barrier.holds, mpi.all-reduce" */
+char *phrase_checks_of(const json_t *finding, size_t most);
+/* "n1 GPU 3 (0000:13:00.0), rank 139" */
+char *phrase_place(const struct digest *digest, const json_t *finding);
+
+#endif

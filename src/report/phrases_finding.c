@@ -1,0 +1,103 @@
+/* The words for one finding. */
+#include "report/phrases.h"
+#include "util/text.h"
+
+#define MOST_GPUS 2
+
+/* GPU numbers mean something only within one host. */
+static char *culprit_gpus(const struct digest *digest, const json_t *finding)
+{
+	json_auto_t *gpus = json_object();
+	const json_t *rank;
+	size_t index;
+
+	if (json_array_size(json_object_get(finding, "hosts")) != 1)
+		return NULL;
+	json_array_foreach(json_object_get(finding, "ranks"), index, rank) {
+		AUTO_TEXT gpu = phrase_gpu(digest_row(digest, rank));
+
+		if (gpu)
+			group_of(gpus, gpu);
+	}
+	json_auto_t *names = names_of(gpus);
+
+	return phrase_names(names, MOST_GPUS);
+}
+
+char *phrase_place(const struct digest *digest, const json_t *finding)
+{
+	AUTO_TEXT gpus = culprit_gpus(digest, finding);
+	AUTO_TEXT ranks = phrase_ranks(json_object_get(finding, "ranks"), MOST_NAMES);
+	char *text = phrase_names(json_object_get(finding, "hosts"), MOST_NAMES);
+
+	if (gpus)
+		text_append(&text, " ", "%s", gpus);
+	if (ranks)
+		text_append(&text, ", ", "%s", ranks);
+	return text;
+}
+
+char *phrase_checks_of(const json_t *finding, size_t most)
+{
+	char *names = phrase_names(json_object_get(finding, "checks"), most);
+
+	return names || !*field_text(finding, "check")
+	               ? names
+	               : text_format("%s", field_text(finding, "check"));
+}
+
+static void append_field(char **text, const char *lead, const json_t *object, const char *key)
+{
+	if (*field_text(object, key))
+		text_append(text, lead, "%s", field_text(object, key));
+}
+
+static char *wrong_result_text(const json_t *result)
+{
+	AUTO_TEXT holders = phrase_ranks(json_object_get(result, "holders"), MOST_NAMES);
+	char *text = NULL;
+
+	append_field(&text, " ", result, "call");
+	append_field(&text, " ", result, "type");
+	append_field(&text, " ", result, "op");
+	append_field(&text, ", ", result, "kind");
+	if (field_is_set(result, "wrong") && field_is_set(result, "count"))
+		text_append(&text, ": ",
+		            "%" JSON_INTEGER_FORMAT " of %" JSON_INTEGER_FORMAT " wrong",
+		            field_long(result, "wrong"), field_long(result, "count"));
+	if (holders)
+		text_append(&text, " ", "on %s", holders);
+	if (field_is_set(result, "first_offset") && *field_text(result, "found")) {
+		text_append(&text, "; ", "element %" JSON_INTEGER_FORMAT " is %s",
+		            field_long(result, "first_offset"), field_text(result, "found"));
+		append_field(&text, ", not ", result, "expected");
+	}
+	return text;
+}
+
+static void add_detail(json_t *details, const char *label, const char *text)
+{
+	if (text && *text)
+		json_array_append_new(details, json_pack("{ss ss}", "label", label, "text", text));
+}
+
+json_t *finding_details(const struct digest *digest, const json_t *finding, size_t most_names)
+{
+	AUTO_TEXT culprits = phrase_members(finding, most_names);
+	AUTO_TEXT gpus = culprit_gpus(digest, finding);
+	AUTO_TEXT result = wrong_result_text(json_object_get(finding, "wrong_result"));
+	json_t *details = json_array();
+	const json_t *line;
+	size_t index;
+
+	if (gpus)
+		text_append(&culprits, ", ", "%s", gpus);
+	add_detail(details, "culprit", culprits ? culprits : "the evidence singles out no rank");
+	add_detail(details, "seen", field_text(finding, "message"));
+	add_detail(details, "case", result);
+	json_array_foreach(json_object_get(finding, "evidence"), index, line)
+		add_detail(details, "evidence", json_string_value(line));
+	add_detail(details, "fix", field_text(finding, "fix"));
+	add_detail(details, "repeat", field_text(finding, "repeat"));
+	return details;
+}

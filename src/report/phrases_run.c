@@ -1,0 +1,214 @@
+/* The words for a run as a whole. */
+#include "report/phrases.h"
+#include "util/text.h"
+
+char *phrase_verdict(const struct digest *digest)
+{
+	return text_format("%s%s",
+	                   digest->verdict == EXIT_NO_FAULT ? "PASS"
+	                   : digest->verdict == EXIT_FAULT  ? "FAIL"
+	                                                    : "INCONCLUSIVE",
+	                   digest->simulated ? " (SIMULATED)" : "");
+}
+
+static void append_known(char **text, const char *separator, const char *label,
+                         const json_t *object, const char *key)
+{
+	if (*field_text(object, key))
+		text_append(text, separator, "%s%s", label, field_text(object, key));
+}
+
+char *phrase_run(const struct digest *digest)
+{
+	const json_t *record = digest->record;
+	const size_t ranks = json_object_size(digest->rows);
+	char *text = text_format("bindcheck");
+	AUTO_TEXT facts = NULL;
+	size_t hosts = 0;
+	const char *name;
+	json_t *rows;
+
+	json_object_foreach(digest->hosts, name, rows)
+		hosts += json_array_size(rows) > 0;
+	append_known(&text, " ", "", record, "version");
+	if (!field_is(record, "command", "run"))
+		append_known(&text, " ", "", record, "command");
+	if (ranks)
+		facts = text_format("%zu rank%s", ranks, text_plural((long)ranks));
+	if (hosts)
+		text_append(&facts, " on ", "%zu host%s", hosts, text_plural((long)hosts));
+	append_known(&facts, ", ", "level ", record, "level");
+	if (field_is_set(record, "seed"))
+		text_append(&facts, ", ", "seed %" JSON_INTEGER_FORMAT, field_long(record, "seed"));
+	if (facts)
+		text_append(&text, ": ", "%s", facts);
+	return text;
+}
+
+char *phrase_libraries(const json_t *record)
+{
+	const json_t *libraries = json_object_get(record, "libraries");
+	char *text = NULL;
+
+	append_known(&text, ", ", "NCCL ", libraries, "nccl");
+	append_known(&text, ", ", "CUDA runtime ", libraries, "cuda_runtime");
+	append_known(&text, ", ", "driver for CUDA ", libraries, "cuda_driver");
+	return text;
+}
+
+char *phrase_totals(const struct digest *digest)
+{
+	const size_t findings = json_array_size(digest->findings);
+	char *text = NULL;
+
+	for (enum status status = 0; status < STATUS_COUNT; status++)
+		if (digest->statuses[status])
+			text_append(&text, ", ", "%zu %s", digest->statuses[status],
+			            status_name(status));
+	if (digest->statuses[STATUS_EXPOSED] || digest->statuses[STATUS_MASKED])
+		text_append(&text, " ", "(hazards are mistakes made on purpose)");
+	if (!text && field_is(digest->record, "command", "run"))
+		text = text_format("no checks");
+	if (!text)
+		text = text_format("%zu finding%s", findings, text_plural((long)findings));
+	if (field_is_set(digest->record, "seconds"))
+		text_append(&text, " ", "in %.1f s", field_number(digest->record, "seconds"));
+	if (digest->strict)
+		text_append(&text, ", ", "with --strict");
+	return text;
+}
+
+char *phrase_isolation(const json_t *isolation)
+{
+	const size_t rounds = json_array_size(json_object_get(isolation, "rounds"));
+
+	if (!json_is_object(isolation))
+		return NULL;
+	char *text = text_format("%s after %zu round%s", field_text(isolation, "outcome"), rounds,
+	                         text_plural((long)rounds));
+
+	append_known(&text, " ", "of ", isolation, "check");
+	append_known(&text, ": ", "", isolation, "summary");
+	return text;
+}
+
+char *phrase_round(const json_t *round, size_t number)
+{
+	const json_t *groups = json_object_get(round, "groups"), *group;
+	size_t index, failed = 0;
+
+	json_array_foreach(groups, index, group)
+		failed += !field_flag(group, "passed");
+	return text_format("round %zu: %zu of %zu group%s failed", number, failed,
+	                   json_array_size(groups), text_plural((long)json_array_size(groups)));
+}
+
+static char *blame(const struct digest *digest, const json_t *finding)
+{
+	const json_t *isolation = json_object_get(digest->record, "isolation");
+	const json_t *hosts = json_object_get(finding, "hosts"), *host;
+	AUTO_TEXT place = phrase_place(digest, finding);
+	char *text = text_format("%s", field_text(finding, "cause"));
+	json_auto_t *others = json_copy(digest->bad_hosts);
+	size_t index;
+
+	if (!place && field_is(isolation, "outcome", "found") &&
+	    *field_text(isolation, "summary")) {
+		append_known(&text, ": ", "", isolation, "summary");
+		return text;
+	}
+	json_array_foreach(hosts, index, host)
+		json_object_del(others, json_string_value(host));
+	json_auto_t *other_names = names_of(others);
+	AUTO_TEXT more = phrase_names(other_names, MOST_NAMES);
+
+	if (place)
+		text_append(&text, " on ", "%s", place);
+	else
+		append_known(&text, " ", "in ", finding, "check");
+	if (more)
+		text_append(&text, "; ", "%sexclude %s", json_array_size(hosts) ? "also " : "",
+		            more);
+	else if (!place)
+		text_append(&text, ", ", "culprit unknown");
+	return text;
+}
+
+static char *first_skip(const struct digest *digest, const char *lead)
+{
+	const json_t *check;
+	size_t index;
+
+	json_array_foreach(digest->checks, index, check)
+		if (check_status(check) == STATUS_SKIP)
+			return text_format("%s; %s: %s", lead, field_text(check, "name"),
+			                   field_text(check, "message"));
+	return NULL;
+}
+
+static char *why_failed(const struct digest *digest)
+{
+	const json_t *error = digest_first(digest, "error"), *check;
+	const json_t *warning = digest_first(digest, "warning");
+	size_t index;
+
+	if (error)
+		return blame(digest, error);
+	json_array_foreach(digest->checks, index, check)
+		if (status_is_fault(check_status(check)))
+			return text_format("%s in %s, culprit unknown", field_text(check, "status"),
+			                   field_text(check, "name"));
+	if (digest->strict && warning) {
+		AUTO_TEXT who = blame(digest, warning);
+
+		return text_format("--strict fails a warning: %s", who);
+	}
+	if (digest->strict && digest->statuses[STATUS_SKIP])
+		return first_skip(digest, "--strict fails a skip");
+	return text_format("failed, and the report names no cause");
+}
+
+/* What cut the run short, or else the last thing that was said of it. */
+static const char *closing_note(const json_t *record)
+{
+	const char *text = NULL;
+	const json_t *note;
+	size_t index;
+
+	json_array_foreach(json_object_get(record, "notes"), index, note) {
+		text = json_string_value(note);
+		if (text_starts_with(text, "Ended early"))
+			break;
+	}
+	return text;
+}
+
+static char *why_untested(const struct digest *digest)
+{
+	const json_t *error = digest_first(digest, "error");
+	const char *note = closing_note(digest->record);
+	const size_t checks = json_array_size(digest->checks);
+
+	if (digest->unfinished)
+		return text_format("the run did not finish");
+	if (error) {
+		AUTO_TEXT place = phrase_place(digest, error);
+
+		return text_format("%s%s%s: %s", field_text(error, "cause"), place ? " on " : "",
+		                   or_empty(place), field_text(error, "message"));
+	}
+	if (checks && digest->statuses[STATUS_SKIP] == checks)
+		return first_skip(digest, "every check was skipped");
+	return text_format("%s", note ? note : "the report does not say why");
+}
+
+char *phrase_reason(const struct digest *digest)
+{
+	if (digest->verdict == EXIT_NO_FAULT)
+		return NULL;
+	if (digest->verdict == EXIT_FAULT)
+		return why_failed(digest);
+	AUTO_TEXT why = why_untested(digest);
+
+	return text_format("could not test: %s", why);
+}

@@ -1,0 +1,74 @@
+/* What a scheduler reads: a drain reason and lists of hosts. These end up in shell commands. */
+#include "report/formats.h"
+#include "report/phrases.h"
+#include "util/text.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define MOST_REASON_BYTES 160
+#define ELLIPSIS "..."
+
+void write_drain_reason(FILE *out, const struct digest *digest)
+{
+	AUTO_TEXT reason = phrase_reason(digest);
+
+	if (!reason)
+		return;
+	AUTO_TEXT line =
+		text_format("bindcheck%s: %s", digest->simulated ? " (SIMULATED)" : "", reason);
+
+	/* "|" also separates the fields of sacct and sinfo. */
+	for (char *at = line; *at; at++)
+		if (!isalnum((unsigned char)*at) && !strchr(" .,:;-_/()=+", *at))
+			*at = strchr("'\"", *at) ? ' ' : '_';
+	if (strlen(line) <= MOST_REASON_BYTES)
+		fprintf(out, "%s\n", line);
+	else
+		fprintf(out, "%.*s" ELLIPSIS "\n", MOST_REASON_BYTES - (int)strlen(ELLIPSIS), line);
+}
+
+/* Neither list has quoting, and "a,b", "n[1-9]", "n:8" or "-x" would mean something else. */
+static bool is_listable(const char *name)
+{
+	for (const char *at = name; *at; at++)
+		if (!isalnum((unsigned char)*at) && !strchr("._-", *at))
+			return false;
+	return *name != '-';
+}
+
+const char *first_unlistable_host(json_t *hosts)
+{
+	const char *name;
+	json_t *value;
+
+	json_object_foreach(hosts, name, value)
+		if (!is_listable(name))
+			return name;
+	return NULL;
+}
+
+static void write_hosts(FILE *out, json_t *hosts, const char *separator)
+{
+	const char *name;
+	size_t written = 0;
+	json_t *value;
+
+	json_object_foreach(hosts, name, value)
+		if (is_listable(name))
+			fprintf(out, "%s%s", written++ ? separator : "", name);
+	if (written)
+		fputc('\n', out);
+}
+
+void write_good_hosts(FILE *out, const struct digest *digest)
+{
+	if (digest->simulated && json_object_size(digest->good_hosts))
+		fputs("# SIMULATED: " SIMULATED_NOTICE "\n", out);
+	write_hosts(out, digest->good_hosts, "\n");
+}
+
+void write_bad_hosts(FILE *out, const struct digest *digest)
+{
+	write_hosts(out, digest->bad_hosts, ",");
+}

@@ -1,0 +1,48 @@
+/* TAP version 13. */
+#include "report/cases.h"
+#include "report/formats.h"
+#include "report/phrases.h"
+#include "util/text.h"
+
+/* A bare "#" would start a directive, and "# TODO" turns a failure into a pass. */
+static void write_description(FILE *out, const char *text)
+{
+	for (; *text; text++) {
+		if (*text == '#' || *text == '\\')
+			fputc('\\', out);
+		fputc(*text, out);
+	}
+}
+
+static void write_case(FILE *out, const struct test_case *item, size_t number, bool simulated)
+{
+	const json_t *line;
+	size_t index;
+
+	fprintf(out, "%s %zu - ", item->result >= CASE_FAILED ? "not ok" : "ok", number);
+	write_description(out, item->name);
+	if (simulated)
+		fputs(" (SIMULATED)", out);
+	if (item->result == CASE_SKIPPED)
+		fprintf(out, " # SKIP %s", or_empty(item->message));
+	else if (item->message)
+		fprintf(out, "\n# %s", item->message);
+	fputc('\n', out);
+	json_array_foreach(item->lines, index, line)
+		fprintf(out, "# %s\n", json_string_value(line));
+}
+
+void write_tap(FILE *out, const struct digest *digest)
+{
+	struct cases cases = cases_of(digest);
+	AUTO_TEXT run = phrase_run(digest);
+	AUTO_TEXT verdict = phrase_verdict(digest);
+	AUTO_TEXT reason = phrase_reason(digest);
+	AUTO_TEXT totals = phrase_totals(digest);
+
+	fprintf(out, "TAP version 13\n1..%zu\n# %s\n", cases.count, run);
+	for (size_t i = 0; i < cases.count; i++)
+		write_case(out, &cases.items[i], i + 1, digest->simulated);
+	fprintf(out, "# %s: %s\n", verdict, reason ? reason : totals);
+	cases_release(&cases);
+}

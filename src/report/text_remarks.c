@@ -1,0 +1,153 @@
+/* What the text report says between the findings and the verdict, the most pressing last. */
+#include "report/text.h"
+#include "util/text.h"
+
+#include <math.h>
+
+static void remark(struct text_report *report, enum tone tone, const char *label, const char *text)
+{
+	if (text && *text)
+		terminal_line(&report->terminal, tone, label, REMARK_COLUMNS, "%s", text);
+}
+
+/* Speeds compare only at one message size, so this takes the largest. */
+static json_t *largest_of_scope(const json_t *links, const char *scope)
+{
+	json_t *chosen = json_array(), *link;
+	json_int_t largest = 0;
+	size_t index;
+
+	json_array_foreach(links, index, link) {
+		if (!field_is(link, "scope", scope) || field_long(link, "bytes") < largest)
+			continue;
+		if (field_long(link, "bytes") > largest)
+			json_array_clear(chosen);
+		largest = field_long(link, "bytes");
+		json_array_append(chosen, link);
+	}
+	return chosen;
+}
+
+static char *bandwidth_range(const json_t *links)
+{
+	const json_t *link, *fastest = json_array_get(links, 0);
+	double least = INFINITY;
+	size_t index;
+
+	json_array_foreach(links, index, link) {
+		least = LESSER(least, field_number(link, "busbw"));
+		if (field_number(link, "busbw") > field_number(fastest, "busbw"))
+			fastest = link;
+	}
+	AUTO_TEXT most = phrase_bandwidth(fastest);
+
+	return json_array_size(links) == 1 ? text_format("%s", most)
+	                                   : text_format("%.4g to %s (%zu measured)", least, most,
+	                                                 json_array_size(links));
+}
+
+static void print_bandwidths(struct text_report *report, const json_t *links)
+{
+	static const struct {
+		const char *scope, *words;
+	} scopes[] = {
+		{"rank-pair", "rank pairs"},
+		{"host", "within hosts"},
+		{"host-pair", "host pairs"},
+		{"job", "whole job"},
+	};
+	const char *label = "Links:";
+
+	for (size_t i = 0; i < ARRAY_LEN(scopes); i++) {
+		json_auto_t *chosen = largest_of_scope(links, scopes[i].scope);
+
+		if (!json_array_size(chosen))
+			continue;
+		AUTO_TEXT range = bandwidth_range(chosen);
+
+		terminal_line(&report->terminal, TONE_PLAIN, label, REMARK_COLUMNS, "%-13s%s",
+		              scopes[i].words, range);
+		label = "";
+	}
+}
+
+static void print_slow_links(struct text_report *report, const json_t *links)
+{
+	const json_t *link;
+	size_t index, slow = 0;
+
+	json_array_foreach(links, index, link) {
+		if (!field_flag(link, "slow") || ++slow > text_most_names(report))
+			continue;
+		AUTO_TEXT members = phrase_members(link, MOST_NAMES);
+		AUTO_TEXT bandwidth = phrase_bandwidth(link);
+
+		terminal_line(&report->terminal, TONE_NOTABLE, slow == 1 ? "Slow:" : "",
+		              REMARK_COLUMNS, "%s: %s", or_empty(members), bandwidth);
+	}
+	if (slow > text_most_names(report))
+		terminal_line(&report->terminal, TONE_PLAIN, "", REMARK_COLUMNS, "and %zu more",
+		              slow - text_most_names(report));
+}
+
+static void print_isolation(struct text_report *report, const json_t *isolation)
+{
+	AUTO_TEXT summary = phrase_isolation(isolation);
+	const json_t *round, *group;
+	size_t index, position;
+
+	remark(report, TONE_NOTABLE, "Isolation:", summary);
+	if (!report->verbose)
+		return;
+	json_array_foreach(json_object_get(isolation, "rounds"), index, round) {
+		AUTO_TEXT line = phrase_round(round, index + 1);
+
+		remark(report, TONE_PLAIN, "", line);
+		json_array_foreach(json_object_get(round, "groups"), position, group) {
+			AUTO_TEXT members = phrase_members(group, ALL_NAMES);
+
+			if (!field_flag(group, "passed"))
+				terminal_line(&report->terminal, TONE_PLAIN, "", REMARK_COLUMNS + 2,
+				              "%s", or_empty(members));
+		}
+	}
+}
+
+static void print_hosts(struct text_report *report, const struct digest *digest)
+{
+	const size_t bad = json_object_size(digest->bad_hosts);
+	const size_t good = json_object_size(digest->good_hosts);
+	const size_t unknown = json_object_size(digest->hosts) - good - bad;
+	json_auto_t *names = names_of(digest->bad_hosts);
+	AUTO_TEXT list = phrase_names(names, text_most_names(report));
+	AUTO_TEXT line = NULL;
+
+	/* Of a single host, the verdict says it all. */
+	if (json_object_size(digest->hosts) < 2 || !(good || bad))
+		return;
+	if (list)
+		line = text_format("%zu bad (%s)", bad, list);
+	if (good)
+		text_append(&line, ", ", "%zu good", good);
+	if (unknown)
+		text_append(&line, ", ", "%zu not cleared", unknown);
+	remark(report, bad ? TONE_BAD : TONE_PLAIN, "Hosts:", line);
+}
+
+void text_print_remarks(struct text_report *report, const struct digest *digest)
+{
+	const json_t *record = digest->record, *note;
+	AUTO_TEXT settings = phrase_settings(record);
+	size_t index;
+
+	remark(report, TONE_PLAIN, "Barriers:", field_text(record, "barrier_order"));
+	remark(report, TONE_PLAIN, "Settings:", settings);
+	print_bandwidths(report, json_object_get(record, "links"));
+	print_slow_links(report, json_object_get(record, "links"));
+	json_array_foreach(json_object_get(record, "notes"), index, note)
+		remark(report, TONE_NOTABLE, "Note:", json_string_value(note));
+	if (digest->unfinished && digest->verdict == EXIT_FAULT)
+		remark(report, TONE_NOTABLE, "Note:", "The run did not finish.");
+	print_isolation(report, json_object_get(record, "isolation"));
+	print_hosts(report, digest);
+}
