@@ -15,7 +15,7 @@
 #define JSON_DIGITS 12
 
 static char *render(const struct outputs *outputs, enum output output, const json_t *record,
-                    const struct digest *digest)
+                    const struct overview *overview)
 {
 	static format_writer *const writers[OUTPUT_COUNT] = {
 		[OUTPUT_JUNIT] = write_junit,
@@ -40,17 +40,17 @@ static char *render(const struct outputs *outputs, enum output output, const jso
 		                   JSON_REAL_PRECISION(outputs->json_digits));
 		fputc('\n', out);
 	} else {
-		writers[output](out, digest);
+		writers[output](out, overview);
 	}
 	if (fclose(out))
 		abort();
 	return text;
 }
 
-static bool lists_every_host(enum output output, const struct digest *digest)
+static bool lists_every_host(enum output output, const struct overview *overview)
 {
-	const char *host = first_unlistable_host(output == OUTPUT_GOOD_HOSTS  ? digest->good_hosts
-	                                         : output == OUTPUT_BAD_HOSTS ? digest->bad_hosts
+	const char *host = first_unlistable_host(output == OUTPUT_GOOD_HOSTS  ? overview->good_hosts
+	                                         : output == OUTPUT_BAD_HOSTS ? overview->bad_hosts
 	                                                                      : NULL);
 
 	if (host)
@@ -69,7 +69,7 @@ enum saving {
 static bool save(const struct outputs *outputs, const json_t *record, enum saving saving)
 {
 	json_auto_t *clean = printable(record);
-	AUTO_DIGEST digest = digest_of(clean);
+	AUTO_OVERVIEW overview = overview_of(clean);
 	bool saved = true;
 
 	for (enum output output = 0; output < OUTPUT_COUNT; output++) {
@@ -77,14 +77,14 @@ static bool save(const struct outputs *outputs, const json_t *record, enum savin
 
 		if (!path || outfile_is_replaceable(path) == (saving == SAVE_STREAMS))
 			continue;
-		AUTO_TEXT text = render(outputs, output, record, &digest);
+		AUTO_TEXT text = render(outputs, output, record, &overview);
 		const int error = outfile_write(path, text);
 
 		if (saving == SAVE_DRAFTS)
 			continue;
 		if (error)
 			complain("cannot write '%s': %s", path, strerror(-error));
-		saved &= lists_every_host(output, &digest) && !error;
+		saved &= lists_every_host(output, &overview) && !error;
 	}
 	return saved;
 }

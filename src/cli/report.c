@@ -1,7 +1,7 @@
 /* bindcheck report */
 #include "cli/commands.h"
 #include "cli/outputs.h"
-#include "report/digest.h"
+#include "report/overview.h"
 #include "report/saved.h"
 #include "util/text.h"
 
@@ -38,7 +38,7 @@ int command_report(struct options *options)
 		return refuse_usage("%s", problem);
 	outputs.json_digits = digits_that_keep(record);
 	const bool written = outputs_listener(&outputs).on_record(&outputs, record, true);
-	AUTO_DIGEST digest = digest_of(record);
+	AUTO_OVERVIEW overview = overview_of(record);
 
-	return written || digest.verdict ? (int)digest.verdict : EXIT_UNTESTED;
+	return written || overview.verdict ? (int)overview.verdict : EXIT_UNTESTED;
 }

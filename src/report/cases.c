@@ -20,10 +20,10 @@ static void add_line(struct test_case *item, const char *label, const char *text
 		json_array_append_new(item->lines, text_format_json("%s: %s", label, text));
 }
 
-static void describe_finding(struct test_case *item, const struct digest *digest,
+static void describe_finding(struct test_case *item, const struct overview *overview,
                              const json_t *finding)
 {
-	json_auto_t *details = finding_details(digest, finding, ALL_NAMES);
+	json_auto_t *details = finding_details(overview, finding, ALL_NAMES);
 	/* One finding can be of dozens of checks. Its evidence goes with the first. */
 	const bool is_repeat = finding_is_of_check(finding, item->name) &&
 	                       *field_text(finding, "check") &&
@@ -40,15 +40,16 @@ static void describe_finding(struct test_case *item, const struct digest *digest
 	}
 }
 
-static void describe_check(struct test_case *item, const struct digest *digest, const json_t *check)
+static void describe_check(struct test_case *item, const struct overview *overview,
+                           const json_t *check)
 {
-	const json_t *isolation = json_object_get(digest->record, "isolation"), *part;
+	const json_t *isolation = json_object_get(overview->record, "isolation"), *part;
 	AUTO_TEXT search = phrase_isolation(isolation);
 	size_t index;
 
-	json_array_foreach(digest->findings, index, part)
+	json_array_foreach(overview->findings, index, part)
 		if (finding_is_of_check(part, item->name))
-			describe_finding(item, digest, part);
+			describe_finding(item, overview, part);
 	json_array_foreach(json_object_get(check, "last_calls"), index, part) {
 		AUTO_TEXT who = phrase_members(part, ALL_NAMES);
 		AUTO_TEXT calls = phrase_calls(part);
@@ -62,24 +63,24 @@ static void describe_check(struct test_case *item, const struct digest *digest, 
 		add_line(item, "isolation", search);
 }
 
-static enum case_result bad_result(const struct digest *digest)
+static enum case_result bad_result(const struct overview *overview)
 {
-	return digest->verdict == EXIT_FAULT ? CASE_FAILED : CASE_BROKEN;
+	return overview->verdict == EXIT_FAULT ? CASE_FAILED : CASE_BROKEN;
 }
 
-static enum case_result result_of(const struct digest *digest, enum status status)
+static enum case_result result_of(const struct overview *overview, enum status status)
 {
 	if (status_is_fault(status))
-		return bad_result(digest);
-	if (digest_fails_strictly(digest) && (status == STATUS_WARN || status == STATUS_SKIP))
+		return bad_result(overview);
+	if (overview_fails_strictly(overview) && (status == STATUS_WARN || status == STATUS_SKIP))
 		return CASE_FAILED;
 	return status == STATUS_SKIP ? CASE_SKIPPED : CASE_PASSED;
 }
 
-static void add_check(struct cases *cases, const struct digest *digest, const json_t *check)
+static void add_check(struct cases *cases, const struct overview *overview, const json_t *check)
 {
 	const enum status status = check_status(check);
-	const enum case_result result = result_of(digest, status);
+	const enum case_result result = result_of(overview, status);
 	AUTO_TEXT answer = phrase_check(check);
 	char *message = NULL;
 
@@ -99,7 +100,7 @@ static void add_check(struct cases *cases, const struct digest *digest, const js
 		.seconds = field_number(check, "seconds"),
 	};
 
-	describe_check(add_case(cases, item), digest, check);
+	describe_check(add_case(cases, item), overview, check);
 }
 
 /* A finding can outweigh its check: a worker that outlives SIGKILL is seen after the check. */
@@ -113,21 +114,21 @@ static bool is_shown_by_a_check(const struct cases *cases, size_t checks, const 
 	return false;
 }
 
-static void add_finding(struct cases *cases, const struct digest *digest, const json_t *finding,
+static void add_finding(struct cases *cases, const struct overview *overview, const json_t *finding,
                         json_t *named)
 {
 	const bool fails =
 		field_is(finding, "severity", "error") ||
-		(field_is(finding, "severity", "warning") && digest_fails_strictly(digest));
+		(field_is(finding, "severity", "warning") && overview_fails_strictly(overview));
 	const char *cause = field_text(finding, "cause");
 
-	if (is_shown_by_a_check(cases, json_array_size(digest->checks), finding, fails))
+	if (is_shown_by_a_check(cases, json_array_size(overview->checks), finding, fails))
 		return;
 	const int repeats = field_int(named, cause) + 1;
 	struct test_case item = {
 		.name = text_format("finding.%s", cause),
 		.kind = cause,
-		.result = fails ? bad_result(digest) : CASE_PASSED,
+		.result = fails ? bad_result(overview) : CASE_PASSED,
 		.message = text_format("%s: %s", field_text(finding, "severity"),
 	                               field_text(finding, "message")),
 	};
@@ -136,36 +137,36 @@ static void add_finding(struct cases *cases, const struct digest *digest, const 
 	json_object_set_new(named, cause, json_integer(repeats));
 	if (repeats > 1)
 		text_append(&item.name, "-", "%d", repeats);
-	describe_finding(add_case(cases, item), digest, finding);
+	describe_finding(add_case(cases, item), overview, finding);
 }
 
-static void add_verdict(struct cases *cases, const struct digest *digest)
+static void add_verdict(struct cases *cases, const struct overview *overview)
 {
-	const bool passed = digest->verdict == EXIT_NO_FAULT;
+	const bool passed = overview->verdict == EXIT_NO_FAULT;
 	const bool shown = passed ? cases->count > 0
-	                          : digest->verdict == EXIT_FAULT && cases->results[CASE_FAILED];
+	                          : overview->verdict == EXIT_FAULT && cases->results[CASE_FAILED];
 
 	if (!shown)
 		add_case(cases, (struct test_case){
 					.name = text_format("verdict"),
-					.kind = verdict_name(digest->verdict),
-					.result = passed ? CASE_PASSED : bad_result(digest),
-					.message = phrase_reason(digest),
+					.kind = verdict_name(overview->verdict),
+					.result = passed ? CASE_PASSED : bad_result(overview),
+					.message = phrase_reason(overview),
 				});
 }
 
-struct cases cases_of(const struct digest *digest)
+struct cases cases_of(const struct overview *overview)
 {
 	json_auto_t *named = json_object();
 	struct cases cases = {0};
 	const json_t *part;
 	size_t index;
 
-	json_array_foreach(digest->checks, index, part)
-		add_check(&cases, digest, part);
-	json_array_foreach(digest->findings, index, part)
-		add_finding(&cases, digest, part, named);
-	add_verdict(&cases, digest);
+	json_array_foreach(overview->checks, index, part)
+		add_check(&cases, overview, part);
+	json_array_foreach(overview->findings, index, part)
+		add_finding(&cases, overview, part, named);
+	add_verdict(&cases, overview);
 	return cases;
 }
 

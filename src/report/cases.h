@@ -2,7 +2,7 @@
 #ifndef BINDCHECK_REPORT_CASES_H
 #define BINDCHECK_REPORT_CASES_H
 
-#include "report/digest.h"
+#include "report/overview.h"
 
 enum case_result {
 	CASE_PASSED,
@@ -26,7 +26,7 @@ struct cases {
 	size_t count, results[CASE_RESULT_COUNT];
 };
 
-struct cases cases_of(const struct digest *digest);
+struct cases cases_of(const struct overview *overview);
 void cases_release(struct cases *cases);
 
 #endif

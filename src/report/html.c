@@ -13,16 +13,16 @@ static const unsigned char style[] = {
 #include "report_style.inc"
 };
 
-static json_t *find_suspects(const struct digest *digest)
+static json_t *find_suspects(const struct overview *overview)
 {
-	json_t *suspects = json_copy(digest->bad_hosts);
+	json_t *suspects = json_copy(overview->bad_hosts);
 	const json_t *part;
 	size_t index;
 
-	json_array_foreach(digest->findings, index, part)
+	json_array_foreach(overview->findings, index, part)
 		if (!field_is(part, "severity", "info"))
 			names_add(suspects, json_object_get(part, "hosts"));
-	json_array_foreach(json_object_get(digest->record, "links"), index, part)
+	json_array_foreach(json_object_get(overview->record, "links"), index, part)
 		if (field_flag(part, "slow") && !field_is(part, "scope", "job"))
 			names_add(suspects, json_object_get(part, "hosts"));
 	return suspects;
@@ -39,15 +39,15 @@ static void choose_columns(json_t *chosen, json_t *candidates, const json_t *kno
 }
 
 /* In the job's order, and suspects before others where there is no room for all. */
-static json_t *find_columns(const struct digest *digest)
+static json_t *find_columns(const struct overview *overview)
 {
-	json_auto_t *suspects = find_suspects(digest);
+	json_auto_t *suspects = find_suspects(overview);
 	json_auto_t *chosen = json_object();
 	json_auto_t *ordered = json_object();
 
-	choose_columns(chosen, suspects, digest->hosts);
-	choose_columns(chosen, digest->hosts, digest->hosts);
-	choose_columns(ordered, digest->hosts, chosen);
+	choose_columns(chosen, suspects, overview->hosts);
+	choose_columns(chosen, overview->hosts, overview->hosts);
+	choose_columns(ordered, overview->hosts, chosen);
 	return names_of(ordered);
 }
 
@@ -62,7 +62,7 @@ static void write_meta(xmlTextWriter *html, const char *key, const char *name, c
 
 static void write_head(const struct page *page)
 {
-	AUTO_TEXT verdict = phrase_verdict(page->digest);
+	AUTO_TEXT verdict = phrase_verdict(page->overview);
 	AUTO_TEXT title = text_format("%s - bindcheck", verdict);
 
 	markup_open(page->html, "head", NULL);
@@ -85,26 +85,26 @@ static void write_line(const struct page *page, const char *class, const char *t
 
 static void write_verdict(const struct page *page)
 {
-	const struct digest *digest = page->digest;
-	AUTO_TEXT verdict = phrase_verdict(digest);
-	AUTO_TEXT reason = phrase_reason(digest);
-	AUTO_TEXT totals = phrase_totals(digest);
-	AUTO_TEXT run = phrase_run(digest);
-	AUTO_TEXT libraries = phrase_libraries(digest->record);
+	const struct overview *overview = page->overview;
+	AUTO_TEXT verdict = phrase_verdict(overview);
+	AUTO_TEXT reason = phrase_reason(overview);
+	AUTO_TEXT totals = phrase_totals(overview);
+	AUTO_TEXT run = phrase_run(overview);
+	AUTO_TEXT libraries = phrase_libraries(overview->record);
 	const json_t *note;
 	size_t index;
 
-	markup_open(page->html, "header", verdict_name(digest->verdict));
+	markup_open(page->html, "header", verdict_name(overview->verdict));
 	markup_element(page->html, "h1", NULL, verdict);
 	write_line(page, "reason", reason);
-	write_line(page, "simulated", digest->simulated ? "Simulated: " SIMULATED_NOTICE : NULL);
+	write_line(page, "simulated", overview->simulated ? "Simulated: " SIMULATED_NOTICE : NULL);
 	write_line(page, NULL, totals);
 	if (libraries)
 		text_append(&run, "; ", "%s", libraries);
 	write_line(page, NULL, run);
-	if (digest->unfinished && digest->verdict == EXIT_FAULT)
+	if (overview->unfinished && overview->verdict == EXIT_FAULT)
 		write_line(page, "note", "The run did not finish.");
-	json_array_foreach(json_object_get(digest->record, "notes"), index, note)
+	json_array_foreach(json_object_get(overview->record, "notes"), index, note)
 		write_line(page, "note", json_string_value(note));
 	markup_close(page->html);
 }
@@ -115,8 +115,8 @@ static void write_host_set(const struct page *page, const char *state)
 	const char *host;
 	json_t *rows;
 
-	json_object_foreach(page->digest->hosts, host, rows)
-		if (!strcmp(digest_host_state(page->digest, host), state))
+	json_object_foreach(page->overview->hosts, host, rows)
+		if (!strcmp(overview_host_state(page->overview, host), state))
 			json_array_append_new(names, json_string(host));
 	AUTO_TEXT list = phrase_names(names, ALL_NAMES);
 	AUTO_TEXT summary = text_format("%zu %s", json_array_size(names), state);
@@ -130,8 +130,8 @@ static void write_host_set(const struct page *page, const char *state)
 
 static void write_hosts(const struct page *page)
 {
-	if (!json_object_size(page->digest->good_hosts) &&
-	    !json_object_size(page->digest->bad_hosts))
+	if (!json_object_size(page->overview->good_hosts) &&
+	    !json_object_size(page->overview->bad_hosts))
 		return;
 	html_open_section(page, "hosts", "Hosts", NULL);
 	write_host_set(page, "bad");
@@ -142,7 +142,7 @@ static void write_hosts(const struct page *page)
 
 static void write_warnings(const struct page *page)
 {
-	const json_t *warnings = json_object_get(page->digest->record, "warnings");
+	const json_t *warnings = json_object_get(page->overview->record, "warnings");
 	const size_t count = json_array_size(warnings), shown = LESSER(count, MOST_WARNINGS);
 	AUTO_TEXT summary = text_format("%zu of %zu WARN lines from NCCL", shown, count);
 
@@ -165,7 +165,7 @@ static void write_warnings(const struct page *page)
 
 static void write_small_print(const struct page *page)
 {
-	const json_t *record = page->digest->record;
+	const json_t *record = page->overview->record;
 	AUTO_TEXT settings = phrase_settings(record);
 
 	markup_open(page->html, "footer", NULL);
@@ -175,12 +175,12 @@ static void write_small_print(const struct page *page)
 	markup_close(page->html);
 }
 
-void write_html(FILE *out, const struct digest *digest)
+void write_html(FILE *out, const struct overview *overview)
 {
-	json_auto_t *columns = find_columns(digest);
+	json_auto_t *columns = find_columns(overview);
 	const struct page page = {
 		.html = markup_begin_html(out),
-		.digest = digest,
+		.overview = overview,
 		.columns = columns,
 	};
 

@@ -10,7 +10,7 @@
 
 struct page {
 	xmlTextWriter *html;
-	const struct digest *digest;
+	const struct overview *overview;
 	/* The names of the hosts that get a column in tables. */
 	json_t *columns;
 };

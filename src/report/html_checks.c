@@ -26,39 +26,40 @@ static const struct look looks[] = {
 	[CELL_UNTESTED] = {"untested", "\u2013", "not tested"},
 };
 
-static json_t *hosts_named(const struct digest *digest, const json_t *check, const char *severity)
+static json_t *hosts_named(const struct overview *overview, const json_t *check,
+                           const char *severity)
 {
 	json_t *hosts = json_object();
 	const json_t *finding;
 	size_t index;
 
-	json_array_foreach(digest->findings, index, finding)
+	json_array_foreach(overview->findings, index, finding)
 		if (field_is(finding, "severity", severity) &&
 		    finding_is_of_check(finding, field_text(check, "name")))
 			names_add(hosts, json_object_get(finding, "hosts"));
 	return hosts;
 }
 
-static json_t *hosts_blamed(const struct digest *digest, const json_t *check)
+static json_t *hosts_blamed(const struct overview *overview, const json_t *check)
 {
-	const json_t *isolation = json_object_get(digest->record, "isolation");
-	json_t *hosts = hosts_named(digest, check, "error");
+	const json_t *isolation = json_object_get(overview->record, "isolation");
+	json_t *hosts = hosts_named(overview, check, "error");
 
 	if (!json_object_size(hosts) && field_is(isolation, "outcome", "found") &&
 	    field_is(isolation, "check", field_text(check, "name")))
-		json_object_update(hosts, digest->bad_hosts);
+		json_object_update(hosts, overview->bad_hosts);
 	return hosts;
 }
 
 /* A collective that fails does so for everyone, so only those named are marked as at fault. */
-static enum cell cell_of(const struct digest *digest, enum status status, const char *host,
+static enum cell cell_of(const struct overview *overview, enum status status, const char *host,
                          const json_t *blamed, const json_t *warned)
 {
 	if (json_object_get(blamed, host))
 		return CELL_CULPRIT;
 	if (json_object_get(warned, host))
 		return CELL_WARNED;
-	if (status == STATUS_SKIP || !json_array_size(json_object_get(digest->hosts, host)))
+	if (status == STATUS_SKIP || !json_array_size(json_object_get(overview->hosts, host)))
 		return CELL_UNTESTED;
 	if (status == STATUS_EXPOSED || status == STATUS_MASKED)
 		return CELL_HAZARD;
@@ -70,8 +71,8 @@ static enum cell cell_of(const struct digest *digest, enum status status, const 
 
 static void write_grid_row(const struct page *page, const json_t *check)
 {
-	json_auto_t *blamed = hosts_blamed(page->digest, check);
-	json_auto_t *warned = hosts_named(page->digest, check, "warning");
+	json_auto_t *blamed = hosts_blamed(page->overview, check);
+	json_auto_t *warned = hosts_named(page->overview, check, "warning");
 	AUTO_TEXT answer = phrase_check(check);
 	const json_t *column;
 	size_t index;
@@ -86,8 +87,8 @@ static void write_grid_row(const struct page *page, const json_t *check)
 	markup_close(page->html);
 	json_array_foreach(page->columns, index, column) {
 		const struct look *look =
-			&looks[cell_of(page->digest, check_status(check), json_string_value(column),
-		                       blamed, warned)];
+			&looks[cell_of(page->overview, check_status(check),
+		                       json_string_value(column), blamed, warned)];
 
 		markup_element(page->html, "td", look->class, look->sign);
 	}
@@ -99,7 +100,7 @@ void html_grid(const struct page *page)
 	const json_t *check;
 	size_t index;
 
-	if (!json_array_size(page->digest->checks) || !json_array_size(page->columns))
+	if (!json_array_size(page->overview->checks) || !json_array_size(page->columns))
 		return;
 	html_open_section(page, "grid", "Checks by host", NULL);
 	markup_open(page->html, "p", "legend");
@@ -111,7 +112,7 @@ void html_grid(const struct page *page)
 	html_open_host_table(page);
 	/* What went wrong stays next to the hosts' names. */
 	for (int calm = 0; calm <= 1; calm++) {
-		json_array_foreach(page->digest->checks, index, check) {
+		json_array_foreach(page->overview->checks, index, check) {
 			const enum status status = check_status(check);
 
 			if (calm != (status_is_fault(status) || status == STATUS_WARN))
@@ -127,11 +128,11 @@ void html_checks(const struct page *page)
 	const json_t *check;
 	size_t index;
 
-	if (!json_array_size(page->digest->checks))
+	if (!json_array_size(page->overview->checks))
 		return;
 	html_open_section(page, "checks", "Checks in the order they ran", NULL);
 	html_open_table(page, (const char *[]){"Status", "Check", "Seconds", "Answer", NULL});
-	json_array_foreach(page->digest->checks, index, check) {
+	json_array_foreach(page->overview->checks, index, check) {
 		AUTO_TEXT seconds = text_format("%.2f", field_number(check, "seconds"));
 		AUTO_TEXT answer = phrase_check(check);
 

@@ -30,7 +30,7 @@ static size_t write_evidence(const struct page *page, const json_t *details, siz
 
 static void write_finding(const struct page *page, const json_t *finding)
 {
-	json_auto_t *details = finding_details(page->digest, finding, MOST_LISTED);
+	json_auto_t *details = finding_details(page->overview, finding, MOST_LISTED);
 	AUTO_TEXT checks = phrase_checks_of(finding, MOST_NAMES);
 
 	markup_open(page->html, "article", field_text(finding, "severity"));
@@ -58,7 +58,7 @@ static void write_finding(const struct page *page, const json_t *finding)
 
 void html_findings(const struct page *page)
 {
-	const json_t *findings = page->digest->findings, *finding;
+	const json_t *findings = page->overview->findings, *finding;
 	size_t index, infos = 0;
 
 	if (!json_array_size(findings))
@@ -102,7 +102,7 @@ static void write_round(const struct page *page, const json_t *round, size_t num
 
 void html_isolation(const struct page *page)
 {
-	const json_t *isolation = json_object_get(page->digest->record, "isolation"), *round;
+	const json_t *isolation = json_object_get(page->overview->record, "isolation"), *round;
 	AUTO_TEXT summary = phrase_isolation(isolation);
 	size_t index;
 
@@ -122,7 +122,7 @@ static char *hosts_of(const struct page *page, const json_t *ranks)
 	size_t index;
 
 	json_array_foreach(ranks, index, rank) {
-		const char *host = field_text(digest_row(page->digest, rank), "host");
+		const char *host = field_text(overview_row(page->overview, rank), "host");
 
 		if (*host)
 			group_of(hosts, host);
@@ -156,7 +156,7 @@ void html_last_calls(const struct page *page)
 	bool opened = false;
 	size_t index;
 
-	json_array_foreach(page->digest->checks, index, check) {
+	json_array_foreach(page->overview->checks, index, check) {
 		if (!json_array_size(json_object_get(check, "last_calls")))
 			continue;
 		if (!opened)

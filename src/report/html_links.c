@@ -37,14 +37,14 @@ static const char *host_at(const struct page *page, const json_t *link, size_t i
 
 	if (name)
 		return json_string_value(name);
-	return rank ? field_text(digest_row(page->digest, rank), "host") : "";
+	return rank ? field_text(overview_row(page->overview, rank), "host") : "";
 }
 
 /* The same on every host, so that a row compares like with like. */
 static int local_rank_at(const struct page *page, const json_t *link, size_t index)
 {
 	const json_t *rank = json_array_get(json_object_get(link, "ranks"), index);
-	const json_t *row = digest_row(page->digest, rank);
+	const json_t *row = overview_row(page->overview, rank);
 
 	return field_is_set(row, "local_rank") ? field_int(row, "local_rank")
 	                                       : (int)json_integer_value(rank);
@@ -157,7 +157,7 @@ static void write_list(const struct page *page, const json_t *links, const char 
 
 void html_links(const struct page *page)
 {
-	const json_t *links = json_object_get(page->digest->record, "links");
+	const json_t *links = json_object_get(page->overview->record, "links");
 	json_auto_t *within_rows = json_object(), *between_rows = json_object();
 	json_auto_t *notable = json_array();
 	struct heat_map within = {.rows = within_rows}, between = {.rows = between_rows};
@@ -174,7 +174,7 @@ void html_links(const struct page *page)
 	json_auto_t *pairs = names_of(within_rows);
 
 	html_open_section(page, "links", "Bandwidth",
-	                  page->digest->simulated
+	                  page->overview->simulated
 	                          ? "Simulated: these are the speeds of sockets, not of GPUs."
 	                          : NULL);
 	write_list(page, notable, "The whole job and slow links",

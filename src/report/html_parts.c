@@ -52,7 +52,7 @@ void html_open_host_table(const struct page *page)
 	json_array_foreach(page->columns, index, column) {
 		const char *host = json_string_value(column);
 
-		markup_open(page->html, "th", digest_host_state(page->digest, host));
+		markup_open(page->html, "th", overview_host_state(page->overview, host));
 		markup_element(page->html, "span", NULL, host);
 		markup_close(page->html);
 	}
@@ -62,7 +62,7 @@ void html_open_host_table(const struct page *page)
 void html_close_host_table(const struct page *page)
 {
 	const size_t hidden =
-		json_object_size(page->digest->hosts) - json_array_size(page->columns);
+		json_object_size(page->overview->hosts) - json_array_size(page->columns);
 
 	markup_close(page->html);
 	markup_close(page->html);

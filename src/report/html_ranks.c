@@ -5,13 +5,13 @@
 #define MOST_OPEN_ROWS 16
 
 /* A set of ranks, in decimal. */
-static json_t *ranks_named(const struct digest *digest, const char *severity)
+static json_t *ranks_named(const struct overview *overview, const char *severity)
 {
 	json_t *ranks = json_object();
 	const json_t *finding, *rank;
 	size_t index, position;
 
-	json_array_foreach(digest->findings, index, finding) {
+	json_array_foreach(overview->findings, index, finding) {
 		if (!field_is(finding, "severity", severity))
 			continue;
 		json_array_foreach(json_object_get(finding, "ranks"), position, rank) {
@@ -31,7 +31,7 @@ static void write_host(const struct page *page, const char *host, const json_t *
 
 	markup_text(page->html, "\n");
 	markup_open(page->html, "div", "host");
-	markup_element(page->html, "b", digest_host_state(page->digest, host), host);
+	markup_element(page->html, "b", overview_host_state(page->overview, host), host);
 	markup_open(page->html, "div", NULL);
 	json_array_foreach(rows, index, row) {
 		AUTO_TEXT rank = phrase_number(row, "rank");
@@ -52,14 +52,14 @@ static void write_host(const struct page *page, const char *host, const json_t *
 
 static void write_table(const struct page *page, const json_t *blamed)
 {
-	const size_t count = json_object_size(page->digest->rows);
+	const size_t count = json_object_size(page->overview->rows);
 	const char *rank;
 	json_t *row;
 
 	html_open_details(page, "Bus ids, UUIDs and models", count <= MOST_OPEN_ROWS);
 	html_open_table(page,
 	                (const char *[]){"Rank", "Host", "GPU", "Bus id", "UUID", "Model", NULL});
-	json_object_foreach(page->digest->rows, rank, row) {
+	json_object_foreach(page->overview->rows, rank, row) {
 		AUTO_TEXT device = phrase_number(row, "device");
 		const char *cells[] = {
 			rank,
@@ -79,17 +79,17 @@ static void write_table(const struct page *page, const json_t *blamed)
 
 void html_ranks(const struct page *page)
 {
-	json_auto_t *blamed = ranks_named(page->digest, "error");
-	json_auto_t *warned = ranks_named(page->digest, "warning");
+	json_auto_t *blamed = ranks_named(page->overview, "error");
+	json_auto_t *warned = ranks_named(page->overview, "warning");
 	const char *host;
 	json_t *rows;
 
-	if (!json_object_size(page->digest->rows))
+	if (!json_object_size(page->overview->rows))
 		return;
 	html_open_section(page, "ranks", "Ranks and GPUs",
 	                  "Rank\u2192GPU, by the number that the rank's process gives it.");
 	markup_open(page->html, "div", "map");
-	json_object_foreach(page->digest->hosts, host, rows)
+	json_object_foreach(page->overview->hosts, host, rows)
 		if (json_array_size(rows))
 			write_host(page, host, rows, blamed, warned);
 	markup_close(page->html);

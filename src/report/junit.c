@@ -17,17 +17,17 @@ static void write_property(xmlTextWriter *xml, const char *name, const char *val
 	markup_close_empty(xml);
 }
 
-static void write_properties(xmlTextWriter *xml, const struct digest *digest)
+static void write_properties(xmlTextWriter *xml, const struct overview *overview)
 {
-	json_auto_t *bad_hosts = names_of(digest->bad_hosts);
+	json_auto_t *bad_hosts = names_of(overview->bad_hosts);
 	AUTO_TEXT bad = phrase_names(bad_hosts, ALL_NAMES);
-	AUTO_TEXT reason = phrase_reason(digest);
-	AUTO_TEXT run = phrase_run(digest);
-	AUTO_TEXT libraries = phrase_libraries(digest->record);
+	AUTO_TEXT reason = phrase_reason(overview);
+	AUTO_TEXT run = phrase_run(overview);
+	AUTO_TEXT libraries = phrase_libraries(overview->record);
 
 	markup_open(xml, "properties", NULL);
-	write_property(xml, "verdict", verdict_name(digest->verdict));
-	write_property(xml, "simulated", digest->simulated ? "true" : "false");
+	write_property(xml, "verdict", verdict_name(overview->verdict));
+	write_property(xml, "simulated", overview->simulated ? "true" : "false");
 	write_property(xml, "reason", reason);
 	write_property(xml, "bad_hosts", bad);
 	write_property(xml, "run", run);
@@ -81,17 +81,17 @@ static void open_suite(xmlTextWriter *xml, const char *tag, const char *name,
 	markup_attribute(xml, "time", "%.3f", seconds);
 }
 
-void write_junit(FILE *out, const struct digest *digest)
+void write_junit(FILE *out, const struct overview *overview)
 {
-	const char *suite = digest->simulated ? "bindcheck-SIMULATED" : "bindcheck";
-	const double seconds = field_number(digest->record, "seconds");
-	struct cases cases = cases_of(digest);
+	const char *suite = overview->simulated ? "bindcheck-SIMULATED" : "bindcheck";
+	const double seconds = field_number(overview->record, "seconds");
+	struct cases cases = cases_of(overview);
 	xmlTextWriter *xml = markup_begin_xml(out);
 
 	open_suite(xml, "testsuites", suite, &cases, seconds);
 	open_suite(xml, "testsuite", suite, &cases, seconds);
 	markup_attribute(xml, "skipped", "%zu", cases.results[CASE_SKIPPED]);
-	write_properties(xml, digest);
+	write_properties(xml, overview);
 	for (size_t i = 0; i < cases.count; i++)
 		write_case(xml, &cases.items[i], suite);
 	markup_end(xml);

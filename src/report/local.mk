@@ -2,8 +2,6 @@ libcontrol_a_SOURCES += \
 	src/cli/report.c \
 	%D%/cases.c \
 	%D%/cases.h \
-	%D%/digest.c \
-	%D%/digest.h \
 	%D%/formats.h \
 	%D%/html.c \
 	%D%/html.h \
@@ -15,6 +13,8 @@ libcontrol_a_SOURCES += \
 	%D%/junit.c \
 	%D%/markup.c \
 	%D%/markup.h \
+	%D%/overview.c \
+	%D%/overview.h \
 	%D%/phrases.c \
 	%D%/phrases.h \
 	%D%/phrases_finding.c \

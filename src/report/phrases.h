@@ -3,7 +3,7 @@
 #ifndef BINDCHECK_REPORT_PHRASES_H
 #define BINDCHECK_REPORT_PHRASES_H
 
-#include "report/digest.h"
+#include "report/overview.h"
 
 #define SIMULATED_NOTICE "no real GPU was tested"
 #define MOST_NAMES 4
@@ -36,14 +36,14 @@ char *phrase_settings(const json_t *record);
 /* The run as a whole (phrases_run.c) */
 
 /* "FAIL (SIMULATED)" */
-char *phrase_verdict(const struct digest *digest);
+char *phrase_verdict(const struct overview *overview);
 /* "bindcheck 0.1.0: 4 ranks on 1 host, level quick, seed 7" */
-char *phrase_run(const struct digest *digest);
+char *phrase_run(const struct overview *overview);
 char *phrase_libraries(const json_t *record);
 /* "11 pass, 1 fail in 1.3 s" */
-char *phrase_totals(const struct digest *digest);
+char *phrase_totals(const struct overview *overview);
 /* Why it is no pass: the cause, host and GPU, or what kept it from testing. */
-char *phrase_reason(const struct digest *digest);
+char *phrase_reason(const struct overview *overview);
 char *phrase_isolation(const json_t *isolation);
 /* "round 2: 1 of 8 groups failed" */
 char *phrase_round(const json_t *round, size_t number);
@@ -51,10 +51,10 @@ char *phrase_round(const json_t *round, size_t number);
 /* Findings (phrases_finding.c) */
 
 /* An array of {"label", "text"}: culprit, seen, case, evidence, fix and repeat. */
-json_t *finding_details(const struct digest *digest, const json_t *finding, size_t most_names);
+json_t *finding_details(const struct overview *overview, const json_t *finding, size_t most_names);
 /* "barrier.holds, mpi.all-reduce" */
 char *phrase_checks_of(const json_t *finding, size_t most);
 /* "n1 GPU 3 (0000:13:00.0), rank 139" */
-char *phrase_place(const struct digest *digest, const json_t *finding);
+char *phrase_place(const struct overview *overview, const json_t *finding);
 
 #endif

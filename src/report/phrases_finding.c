@@ -5,7 +5,7 @@
 #define MOST_GPUS 2
 
 /* GPU numbers mean something only within one host. */
-static char *culprit_gpus(const struct digest *digest, const json_t *finding)
+static char *culprit_gpus(const struct overview *overview, const json_t *finding)
 {
 	json_auto_t *gpus = json_object();
 	const json_t *rank;
@@ -14,7 +14,7 @@ static char *culprit_gpus(const struct digest *digest, const json_t *finding)
 	if (json_array_size(json_object_get(finding, "hosts")) != 1)
 		return NULL;
 	json_array_foreach(json_object_get(finding, "ranks"), index, rank) {
-		AUTO_TEXT gpu = phrase_gpu(digest_row(digest, rank));
+		AUTO_TEXT gpu = phrase_gpu(overview_row(overview, rank));
 
 		if (gpu)
 			group_of(gpus, gpu);
@@ -24,9 +24,9 @@ static char *culprit_gpus(const struct digest *digest, const json_t *finding)
 	return phrase_names(names, MOST_GPUS);
 }
 
-char *phrase_place(const struct digest *digest, const json_t *finding)
+char *phrase_place(const struct overview *overview, const json_t *finding)
 {
-	AUTO_TEXT gpus = culprit_gpus(digest, finding);
+	AUTO_TEXT gpus = culprit_gpus(overview, finding);
 	AUTO_TEXT ranks = phrase_ranks(json_object_get(finding, "ranks"), MOST_NAMES);
 	char *text = phrase_names(json_object_get(finding, "hosts"), MOST_NAMES);
 
@@ -81,10 +81,10 @@ static void add_detail(json_t *details, const char *label, const char *text)
 		json_array_append_new(details, json_pack("{ss ss}", "label", label, "text", text));
 }
 
-json_t *finding_details(const struct digest *digest, const json_t *finding, size_t most_names)
+json_t *finding_details(const struct overview *overview, const json_t *finding, size_t most_names)
 {
 	AUTO_TEXT culprits = phrase_members(finding, most_names);
-	AUTO_TEXT gpus = culprit_gpus(digest, finding);
+	AUTO_TEXT gpus = culprit_gpus(overview, finding);
 	AUTO_TEXT result = wrong_result_text(json_object_get(finding, "wrong_result"));
 	json_t *details = json_array();
 	const json_t *line;

@@ -2,13 +2,13 @@
 #include "report/phrases.h"
 #include "util/text.h"
 
-char *phrase_verdict(const struct digest *digest)
+char *phrase_verdict(const struct overview *overview)
 {
 	return text_format("%s%s",
-	                   digest->verdict == EXIT_NO_FAULT ? "PASS"
-	                   : digest->verdict == EXIT_FAULT  ? "FAIL"
-	                                                    : "INCONCLUSIVE",
-	                   digest->simulated ? " (SIMULATED)" : "");
+	                   overview->verdict == EXIT_NO_FAULT ? "PASS"
+	                   : overview->verdict == EXIT_FAULT  ? "FAIL"
+	                                                      : "INCONCLUSIVE",
+	                   overview->simulated ? " (SIMULATED)" : "");
 }
 
 static void append_known(char **text, const char *separator, const char *label,
@@ -18,17 +18,17 @@ static void append_known(char **text, const char *separator, const char *label,
 		text_append(text, separator, "%s%s", label, field_text(object, key));
 }
 
-char *phrase_run(const struct digest *digest)
+char *phrase_run(const struct overview *overview)
 {
-	const json_t *record = digest->record;
-	const size_t ranks = json_object_size(digest->rows);
+	const json_t *record = overview->record;
+	const size_t ranks = json_object_size(overview->rows);
 	char *text = text_format("bindcheck");
 	AUTO_TEXT facts = NULL;
 	size_t hosts = 0;
 	const char *name;
 	json_t *rows;
 
-	json_object_foreach(digest->hosts, name, rows)
+	json_object_foreach(overview->hosts, name, rows)
 		hosts += json_array_size(rows) > 0;
 	append_known(&text, " ", "", record, "version");
 	if (!field_is(record, "command", "run"))
@@ -56,24 +56,24 @@ char *phrase_libraries(const json_t *record)
 	return text;
 }
 
-char *phrase_totals(const struct digest *digest)
+char *phrase_totals(const struct overview *overview)
 {
-	const size_t findings = json_array_size(digest->findings);
+	const size_t findings = json_array_size(overview->findings);
 	char *text = NULL;
 
 	for (enum status status = 0; status < STATUS_COUNT; status++)
-		if (digest->statuses[status])
-			text_append(&text, ", ", "%zu %s", digest->statuses[status],
+		if (overview->statuses[status])
+			text_append(&text, ", ", "%zu %s", overview->statuses[status],
 			            status_name(status));
-	if (digest->statuses[STATUS_EXPOSED] || digest->statuses[STATUS_MASKED])
+	if (overview->statuses[STATUS_EXPOSED] || overview->statuses[STATUS_MASKED])
 		text_append(&text, " ", "(hazards are mistakes made on purpose)");
-	if (!text && field_is(digest->record, "command", "run"))
+	if (!text && field_is(overview->record, "command", "run"))
 		text = text_format("no checks");
 	if (!text)
 		text = text_format("%zu finding%s", findings, text_plural((long)findings));
-	if (field_is_set(digest->record, "seconds"))
-		text_append(&text, " ", "in %.1f s", field_number(digest->record, "seconds"));
-	if (digest->strict)
+	if (field_is_set(overview->record, "seconds"))
+		text_append(&text, " ", "in %.1f s", field_number(overview->record, "seconds"));
+	if (overview->strict)
 		text_append(&text, ", ", "with --strict");
 	return text;
 }
@@ -103,13 +103,13 @@ char *phrase_round(const json_t *round, size_t number)
 	                   json_array_size(groups), text_plural((long)json_array_size(groups)));
 }
 
-static char *blame(const struct digest *digest, const json_t *finding)
+static char *blame(const struct overview *overview, const json_t *finding)
 {
-	const json_t *isolation = json_object_get(digest->record, "isolation");
+	const json_t *isolation = json_object_get(overview->record, "isolation");
 	const json_t *hosts = json_object_get(finding, "hosts"), *host;
-	AUTO_TEXT place = phrase_place(digest, finding);
+	AUTO_TEXT place = phrase_place(overview, finding);
 	char *text = text_format("%s", field_text(finding, "cause"));
-	json_auto_t *others = json_copy(digest->bad_hosts);
+	json_auto_t *others = json_copy(overview->bad_hosts);
 	size_t index;
 
 	if (!place && field_is(isolation, "outcome", "found") &&
@@ -134,37 +134,37 @@ static char *blame(const struct digest *digest, const json_t *finding)
 	return text;
 }
 
-static char *first_skip(const struct digest *digest, const char *lead)
+static char *first_skip(const struct overview *overview, const char *lead)
 {
 	const json_t *check;
 	size_t index;
 
-	json_array_foreach(digest->checks, index, check)
+	json_array_foreach(overview->checks, index, check)
 		if (check_status(check) == STATUS_SKIP)
 			return text_format("%s; %s: %s", lead, field_text(check, "name"),
 			                   field_text(check, "message"));
 	return NULL;
 }
 
-static char *why_failed(const struct digest *digest)
+static char *why_failed(const struct overview *overview)
 {
-	const json_t *error = digest_first(digest, "error"), *check;
-	const json_t *warning = digest_first(digest, "warning");
+	const json_t *error = overview_first(overview, "error"), *check;
+	const json_t *warning = overview_first(overview, "warning");
 	size_t index;
 
 	if (error)
-		return blame(digest, error);
-	json_array_foreach(digest->checks, index, check)
+		return blame(overview, error);
+	json_array_foreach(overview->checks, index, check)
 		if (status_is_fault(check_status(check)))
 			return text_format("%s in %s, culprit unknown", field_text(check, "status"),
 			                   field_text(check, "name"));
-	if (digest->strict && warning) {
-		AUTO_TEXT who = blame(digest, warning);
+	if (overview->strict && warning) {
+		AUTO_TEXT who = blame(overview, warning);
 
 		return text_format("--strict fails a warning: %s", who);
 	}
-	if (digest->strict && digest->statuses[STATUS_SKIP])
-		return first_skip(digest, "--strict fails a skip");
+	if (overview->strict && overview->statuses[STATUS_SKIP])
+		return first_skip(overview, "--strict fails a skip");
 	return text_format("failed, and the report names no cause");
 }
 
@@ -183,32 +183,32 @@ static const char *closing_note(const json_t *record)
 	return text;
 }
 
-static char *why_untested(const struct digest *digest)
+static char *why_untested(const struct overview *overview)
 {
-	const json_t *error = digest_first(digest, "error");
-	const char *note = closing_note(digest->record);
-	const size_t checks = json_array_size(digest->checks);
+	const json_t *error = overview_first(overview, "error");
+	const char *note = closing_note(overview->record);
+	const size_t checks = json_array_size(overview->checks);
 
-	if (digest->unfinished)
+	if (overview->unfinished)
 		return text_format("the run did not finish");
 	if (error) {
-		AUTO_TEXT place = phrase_place(digest, error);
+		AUTO_TEXT place = phrase_place(overview, error);
 
 		return text_format("%s%s%s: %s", field_text(error, "cause"), place ? " on " : "",
 		                   or_empty(place), field_text(error, "message"));
 	}
-	if (checks && digest->statuses[STATUS_SKIP] == checks)
-		return first_skip(digest, "every check was skipped");
+	if (checks && overview->statuses[STATUS_SKIP] == checks)
+		return first_skip(overview, "every check was skipped");
 	return text_format("%s", note ? note : "the report does not say why");
 }
 
-char *phrase_reason(const struct digest *digest)
+char *phrase_reason(const struct overview *overview)
 {
-	if (digest->verdict == EXIT_NO_FAULT)
+	if (overview->verdict == EXIT_NO_FAULT)
 		return NULL;
-	if (digest->verdict == EXIT_FAULT)
-		return why_failed(digest);
-	AUTO_TEXT why = why_untested(digest);
+	if (overview->verdict == EXIT_FAULT)
+		return why_failed(overview);
+	AUTO_TEXT why = why_untested(overview);
 
 	return text_format("could not test: %s", why);
 }

@@ -10,7 +10,7 @@
 /* One gauge at a time. Samples are kept by their labels, since a repeat spoils the whole file. */
 struct gauge {
 	FILE *out;
-	const struct digest *digest;
+	const struct overview *overview;
 	json_t *samples;
 };
 
@@ -37,7 +37,7 @@ static void sample(struct gauge *gauge, double value, const char *const *labels)
 		if (*text)
 			text_append(&key, ",", "%s=\"%s\"", labels[0], text);
 	}
-	text_append(&key, ",", "simulated=\"%s\"", gauge->digest->simulated ? "true" : "false");
+	text_append(&key, ",", "simulated=\"%s\"", gauge->overview->simulated ? "true" : "false");
 	if (!json_object_get(gauge->samples, key))
 		json_object_set_new(gauge->samples, key, json_real(value));
 }
@@ -66,14 +66,14 @@ static void sample_field(struct gauge *gauge, const json_t *object, const char *
 static void write_run(struct gauge *gauge)
 {
 	static const enum exit_code verdicts[] = {EXIT_NO_FAULT, EXIT_FAULT, EXIT_UNTESTED};
-	const struct digest *digest = gauge->digest;
-	const json_t *record = digest->record;
+	const struct overview *overview = gauge->overview;
+	const json_t *record = overview->record;
 
 	for (size_t i = 0; i < ARRAY_LEN(verdicts); i++)
-		sample(gauge, digest->verdict == verdicts[i],
+		sample(gauge, overview->verdict == verdicts[i],
 		       LABELS("verdict", verdict_name(verdicts[i])));
 	publish(gauge, "verdict", "1 for the verdict of the run, 0 for the other two.");
-	sample(gauge, !digest->unfinished, NO_LABELS);
+	sample(gauge, !overview->unfinished, NO_LABELS);
 	publish(gauge, "finished", "0 while the run is under way, or if it was killed.");
 	sample_field(gauge, record, "exit_code", NO_LABELS);
 	publish(gauge, "exit_code", "The exit code of the run.");
@@ -88,11 +88,11 @@ static void write_run(struct gauge *gauge)
 
 static void write_checks(struct gauge *gauge)
 {
-	const json_t *checks = gauge->digest->checks, *check;
+	const json_t *checks = gauge->overview->checks, *check;
 	size_t index;
 
 	for (enum status status = 0; status < STATUS_COUNT; status++)
-		sample(gauge, (double)gauge->digest->statuses[status],
+		sample(gauge, (double)gauge->overview->statuses[status],
 		       LABELS("status", status_name(status)));
 	publish(gauge, "checks", "How many checks ended with this status.");
 	json_array_foreach(checks, index, check)
@@ -128,7 +128,7 @@ static void sample_culprits(struct gauge *gauge, const json_t *finding)
 
 	names_add(rankless, json_object_get(finding, "hosts"));
 	json_array_foreach(json_object_get(finding, "ranks"), index, value) {
-		const json_t *row = digest_row(gauge->digest, value);
+		const json_t *row = overview_row(gauge->overview, value);
 		AUTO_TEXT rank = text_format("%" JSON_INTEGER_FORMAT, json_integer_value(value));
 
 		sample_culprit(gauge, finding, field_text(row, "host"), rank,
@@ -141,24 +141,25 @@ static void sample_culprits(struct gauge *gauge, const json_t *finding)
 
 static void write_findings(struct gauge *gauge)
 {
-	const struct digest *digest = gauge->digest;
+	const struct overview *overview = gauge->overview;
 	const json_t *finding;
 	const char *host;
 	json_t *rows;
 	size_t index;
 
-	json_array_foreach(digest->findings, index, finding)
+	json_array_foreach(overview->findings, index, finding)
 		sample(gauge, 1,
 		       LABELS("cause", field_text(finding, "cause"), "severity",
 		              field_text(finding, "severity"), "owner",
 		              field_text(finding, "owner")));
 	publish(gauge, "finding", "Each cause that was found.");
-	json_array_foreach(digest->findings, index, finding)
+	json_array_foreach(overview->findings, index, finding)
 		if (!field_is(finding, "severity", "info"))
 			sample_culprits(gauge, finding);
 	publish(gauge, "culprit", "Each rank or host that an error or a warning names.");
-	json_object_foreach(digest->hosts, host, rows)
-		sample(gauge, 1, LABELS("host", host, "state", digest_host_state(digest, host)));
+	json_object_foreach(overview->hosts, host, rows)
+		sample(gauge, 1,
+		       LABELS("host", host, "state", overview_host_state(overview, host)));
 	publish(gauge, "host_state", "Whether each host is good, bad or unknown.");
 }
 
@@ -177,7 +178,7 @@ static void sample_link(struct gauge *gauge, const json_t *link, double value)
 
 static void write_links(struct gauge *gauge)
 {
-	const json_t *links = json_object_get(gauge->digest->record, "links"), *link;
+	const json_t *links = json_object_get(gauge->overview->record, "links"), *link;
 	size_t index;
 
 	json_array_foreach(links, index, link)
@@ -188,10 +189,10 @@ static void write_links(struct gauge *gauge)
 	publish(gauge, "link_slow", "1 if the link is far slower than its like.");
 }
 
-void write_prometheus(FILE *out, const struct digest *digest)
+void write_prometheus(FILE *out, const struct overview *overview)
 {
 	json_auto_t *samples = json_object();
-	struct gauge gauge = {.out = out, .digest = digest, .samples = samples};
+	struct gauge gauge = {.out = out, .overview = overview, .samples = samples};
 
 	write_run(&gauge);
 	write_checks(&gauge);

@@ -9,14 +9,14 @@
 #define MOST_REASON_BYTES 160
 #define ELLIPSIS "..."
 
-void write_drain_reason(FILE *out, const struct digest *digest)
+void write_drain_reason(FILE *out, const struct overview *overview)
 {
-	AUTO_TEXT reason = phrase_reason(digest);
+	AUTO_TEXT reason = phrase_reason(overview);
 
 	if (!reason)
 		return;
 	AUTO_TEXT line =
-		text_format("bindcheck%s: %s", digest->simulated ? " (SIMULATED)" : "", reason);
+		text_format("bindcheck%s: %s", overview->simulated ? " (SIMULATED)" : "", reason);
 
 	/* "|" also separates the fields of sacct and sinfo. */
 	for (char *at = line; *at; at++)
@@ -61,14 +61,14 @@ static void write_hosts(FILE *out, json_t *hosts, const char *separator)
 		fputc('\n', out);
 }
 
-void write_good_hosts(FILE *out, const struct digest *digest)
+void write_good_hosts(FILE *out, const struct overview *overview)
 {
-	if (digest->simulated && json_object_size(digest->good_hosts))
+	if (overview->simulated && json_object_size(overview->good_hosts))
 		fputs("# SIMULATED: " SIMULATED_NOTICE "\n", out);
-	write_hosts(out, digest->good_hosts, "\n");
+	write_hosts(out, overview->good_hosts, "\n");
 }
 
-void write_bad_hosts(FILE *out, const struct digest *digest)
+void write_bad_hosts(FILE *out, const struct overview *overview)
 {
-	write_hosts(out, digest->bad_hosts, ",");
+	write_hosts(out, overview->bad_hosts, ",");
 }

@@ -32,17 +32,17 @@ static void write_case(FILE *out, const struct test_case *item, size_t number, b
 		fprintf(out, "# %s\n", json_string_value(line));
 }
 
-void write_tap(FILE *out, const struct digest *digest)
+void write_tap(FILE *out, const struct overview *overview)
 {
-	struct cases cases = cases_of(digest);
-	AUTO_TEXT run = phrase_run(digest);
-	AUTO_TEXT verdict = phrase_verdict(digest);
-	AUTO_TEXT reason = phrase_reason(digest);
-	AUTO_TEXT totals = phrase_totals(digest);
+	struct cases cases = cases_of(overview);
+	AUTO_TEXT run = phrase_run(overview);
+	AUTO_TEXT verdict = phrase_verdict(overview);
+	AUTO_TEXT reason = phrase_reason(overview);
+	AUTO_TEXT totals = phrase_totals(overview);
 
 	fprintf(out, "TAP version 13\n1..%zu\n# %s\n", cases.count, run);
 	for (size_t i = 0; i < cases.count; i++)
-		write_case(out, &cases.items[i], i + 1, digest->simulated);
+		write_case(out, &cases.items[i], i + 1, overview->simulated);
 	fprintf(out, "# %s: %s\n", verdict, reason ? reason : totals);
 	cases_release(&cases);
 }

@@ -15,14 +15,14 @@ size_t text_most_names(const struct text_report *report)
 	return report->verbose ? ALL_NAMES : MOST_NAMES;
 }
 
-static void print_verdict(struct terminal *terminal, const struct digest *digest)
+static void print_verdict(struct terminal *terminal, const struct overview *overview)
 {
-	const enum tone tone = digest->verdict == EXIT_NO_FAULT ? TONE_GOOD
-	                       : digest->verdict == EXIT_FAULT  ? TONE_BAD
-	                                                        : TONE_NOTABLE;
-	AUTO_TEXT reason = phrase_reason(digest);
-	AUTO_TEXT totals = phrase_totals(digest);
-	AUTO_TEXT verdict = phrase_verdict(digest);
+	const enum tone tone = overview->verdict == EXIT_NO_FAULT ? TONE_GOOD
+	                       : overview->verdict == EXIT_FAULT  ? TONE_BAD
+	                                                          : TONE_NOTABLE;
+	AUTO_TEXT reason = phrase_reason(overview);
+	AUTO_TEXT totals = phrase_totals(overview);
+	AUTO_TEXT verdict = phrase_verdict(overview);
 	AUTO_TEXT label = text_format("%s:", verdict);
 
 	if (reason)
@@ -47,13 +47,13 @@ bool text_report_update(struct text_report *report, const json_t *record, bool f
 	if (report->began)
 		text_print_checks(report, checks, final);
 	if (final) {
-		AUTO_DIGEST digest = digest_of(record);
+		AUTO_OVERVIEW overview = overview_of(record);
 
 		if (json_array_size(checks))
 			terminal_blank_line(terminal);
 		text_print_findings(report, record);
-		text_print_remarks(report, &digest);
-		print_verdict(terminal, &digest);
+		text_print_remarks(report, &overview);
+		print_verdict(terminal, &overview);
 	}
 	return !fflush(terminal->out) && !ferror(terminal->out);
 }

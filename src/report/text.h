@@ -24,7 +24,7 @@ void text_print_layout(struct text_report *report, const json_t *record);
 /* Holds back the latest checks while the next could still share their line. */
 void text_print_checks(struct text_report *report, const json_t *checks, bool final);
 void text_print_findings(struct text_report *report, const json_t *record);
-void text_print_remarks(struct text_report *report, const struct digest *digest);
+void text_print_remarks(struct text_report *report, const struct overview *overview);
 
 /* How many names a list may have. */
 size_t text_most_names(const struct text_report *report);

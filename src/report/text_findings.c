@@ -27,7 +27,7 @@ static void print_details(struct text_report *report, const json_t *details)
 	}
 }
 
-static void print_finding(struct text_report *report, const struct digest *digest,
+static void print_finding(struct text_report *report, const struct overview *overview,
                           const json_t *finding)
 {
 	const enum tone tone = field_is(finding, "severity", "error")     ? TONE_BAD
@@ -36,7 +36,7 @@ static void print_finding(struct text_report *report, const struct digest *diges
 	AUTO_TEXT title = text_format("%s: %s", field_text(finding, "severity"),
 	                              field_text(finding, "cause"));
 	AUTO_TEXT checks = phrase_checks_of(finding, text_most_names(report));
-	json_auto_t *details = finding_details(digest, finding, text_most_names(report));
+	json_auto_t *details = finding_details(overview, finding, text_most_names(report));
 
 	terminal_line(&report->terminal, tone, title, 0, "%s%s", checks ? "in " : "",
 	              or_empty(checks));
@@ -46,16 +46,16 @@ static void print_finding(struct text_report *report, const struct digest *diges
 
 void text_print_findings(struct text_report *report, const json_t *record)
 {
-	AUTO_DIGEST digest = digest_of(record);
+	AUTO_OVERVIEW overview = overview_of(record);
 	const json_t *finding;
 	size_t index;
 
-	json_array_foreach(digest.findings, index, finding) {
+	json_array_foreach(overview.findings, index, finding) {
 		/* A check's own line says what its info findings do. */
 		const bool was_said =
 			field_is(finding, "severity", "info") && *field_text(finding, "check");
 
 		if (report->verbose || !was_said)
-			print_finding(report, &digest, finding);
+			print_finding(report, &overview, finding);
 	}
 }

@@ -19,14 +19,14 @@ static int host_columns(json_t *hosts)
 	return (int)LESSER(widest, WIDEST_HOST);
 }
 
-static void print_rank_rows(FILE *out, const struct digest *digest)
+static void print_rank_rows(FILE *out, const struct overview *overview)
 {
-	const int columns = host_columns(digest->hosts);
+	const int columns = host_columns(overview->hosts);
 	const char *rank;
 	json_t *row;
 
 	fprintf(out, "rank  %-*s  GPU  %-12s  %-40s  model\n", columns, "host", "bus id", "UUID");
-	json_object_foreach(digest->rows, rank, row) {
+	json_object_foreach(overview->rows, rank, row) {
 		AUTO_TEXT device = phrase_number(row, "device");
 
 		fprintf(out, "%4s  %-*s  %3s", rank, columns,
@@ -81,21 +81,21 @@ static void print_host_rows(FILE *out, json_t *hosts)
 void text_print_layout(struct text_report *report, const json_t *record)
 {
 	struct terminal *terminal = &report->terminal;
-	AUTO_DIGEST digest = digest_of(record);
-	AUTO_TEXT run = phrase_run(&digest);
+	AUTO_OVERVIEW overview = overview_of(record);
+	AUTO_TEXT run = phrase_run(&overview);
 	AUTO_TEXT libraries = phrase_libraries(record);
 
 	terminal_line(terminal, TONE_PLAIN, "", 0, "%s", run);
-	if (digest.simulated)
+	if (overview.simulated)
 		terminal_line(terminal, TONE_NOTABLE, "SIMULATED:", 0, SIMULATED_NOTICE);
 	if (libraries)
 		terminal_line(terminal, TONE_PLAIN, "", 0, "%s", libraries);
 	terminal_blank_line(terminal);
-	if (!json_object_size(digest.rows))
+	if (!json_object_size(overview.rows))
 		return;
-	if (json_object_size(digest.rows) <= MOST_RANK_ROWS || report->verbose)
-		print_rank_rows(terminal->out, &digest);
+	if (json_object_size(overview.rows) <= MOST_RANK_ROWS || report->verbose)
+		print_rank_rows(terminal->out, &overview);
 	else
-		print_host_rows(terminal->out, digest.hosts);
+		print_host_rows(terminal->out, overview.hosts);
 	terminal_blank_line(terminal);
 }

@@ -113,17 +113,17 @@ static void print_isolation(struct text_report *report, const json_t *isolation)
 	}
 }
 
-static void print_hosts(struct text_report *report, const struct digest *digest)
+static void print_hosts(struct text_report *report, const struct overview *overview)
 {
-	const size_t bad = json_object_size(digest->bad_hosts);
-	const size_t good = json_object_size(digest->good_hosts);
-	const size_t unknown = json_object_size(digest->hosts) - good - bad;
-	json_auto_t *names = names_of(digest->bad_hosts);
+	const size_t bad = json_object_size(overview->bad_hosts);
+	const size_t good = json_object_size(overview->good_hosts);
+	const size_t unknown = json_object_size(overview->hosts) - good - bad;
+	json_auto_t *names = names_of(overview->bad_hosts);
 	AUTO_TEXT list = phrase_names(names, text_most_names(report));
 	AUTO_TEXT line = NULL;
 
 	/* Of a single host, the verdict says it all. */
-	if (json_object_size(digest->hosts) < 2 || !(good || bad))
+	if (json_object_size(overview->hosts) < 2 || !(good || bad))
 		return;
 	if (list)
 		line = text_format("%zu bad (%s)", bad, list);
@@ -134,9 +134,9 @@ static void print_hosts(struct text_report *report, const struct digest *digest)
 	remark(report, bad ? TONE_BAD : TONE_PLAIN, "Hosts:", line);
 }
 
-void text_print_remarks(struct text_report *report, const struct digest *digest)
+void text_print_remarks(struct text_report *report, const struct overview *overview)
 {
-	const json_t *record = digest->record, *note;
+	const json_t *record = overview->record, *note;
 	AUTO_TEXT settings = phrase_settings(record);
 	size_t index;
 
@@ -146,8 +146,8 @@ void text_print_remarks(struct text_report *report, const struct digest *digest)
 	print_slow_links(report, json_object_get(record, "links"));
 	json_array_foreach(json_object_get(record, "notes"), index, note)
 		remark(report, TONE_NOTABLE, "Note:", json_string_value(note));
-	if (digest->unfinished && digest->verdict == EXIT_FAULT)
+	if (overview->unfinished && overview->verdict == EXIT_FAULT)
 		remark(report, TONE_NOTABLE, "Note:", "The run did not finish.");
 	print_isolation(report, json_object_get(record, "isolation"));
-	print_hosts(report, digest);
+	print_hosts(report, overview);
 }

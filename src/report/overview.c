@@ -1,4 +1,4 @@
-#include "report/digest.h"
+#include "report/overview.h"
 
 #include "util/text.h"
 
@@ -70,98 +70,98 @@ bool finding_is_of_check(const json_t *finding, const char *check)
 	return *check && field_is(finding, "check", check);
 }
 
-const json_t *digest_row(const struct digest *digest, const json_t *rank)
+const json_t *overview_row(const struct overview *overview, const json_t *rank)
 {
 	AUTO_TEXT key = text_format("%" JSON_INTEGER_FORMAT, json_integer_value(rank));
 
-	return json_object_get(digest->rows, key);
+	return json_object_get(overview->rows, key);
 }
 
-const json_t *digest_first(const struct digest *digest, const char *severity)
+const json_t *overview_first(const struct overview *overview, const char *severity)
 {
 	const json_t *finding;
 	size_t index;
 
-	json_array_foreach(digest->findings, index, finding)
+	json_array_foreach(overview->findings, index, finding)
 		if (field_is(finding, "severity", severity))
 			return finding;
 	return NULL;
 }
 
-const char *digest_host_state(const struct digest *digest, const char *host)
+const char *overview_host_state(const struct overview *overview, const char *host)
 {
-	if (json_object_get(digest->bad_hosts, host))
+	if (json_object_get(overview->bad_hosts, host))
 		return "bad";
-	return json_object_get(digest->good_hosts, host) ? "good" : "unknown";
+	return json_object_get(overview->good_hosts, host) ? "good" : "unknown";
 }
 
-bool digest_fails_strictly(const struct digest *digest)
+bool overview_fails_strictly(const struct overview *overview)
 {
-	return digest->strict && digest->verdict == EXIT_FAULT;
+	return overview->strict && overview->verdict == EXIT_FAULT;
 }
 
-static enum exit_code verdict_of(const struct digest *digest)
+static enum exit_code verdict_of(const struct overview *overview)
 {
-	const json_t *record = digest->record;
-	const size_t skipped = digest->statuses[STATUS_SKIP];
+	const json_t *record = overview->record;
+	const size_t skipped = overview->statuses[STATUS_SKIP];
 
 	if (!field_is(record, "verdict", "pass"))
 		return field_is(record, "verdict", "fail") ? EXIT_FAULT : EXIT_UNTESTED;
 	/* A saved file may have been edited or pieced together. */
 	for (enum status status = 0; status <= STATUS_COUNT; status++)
-		if (digest->statuses[status] && status_is_fault(status))
+		if (overview->statuses[status] && status_is_fault(status))
 			return EXIT_FAULT;
-	if (digest_first(digest, "error"))
+	if (overview_first(overview, "error"))
 		return EXIT_FAULT;
 	if (json_is_false(json_object_get(record, "complete")) || field_int(record, "exit_code") ||
-	    (field_is(record, "command", "run") && skipped == json_array_size(digest->checks)))
+	    (field_is(record, "command", "run") && skipped == json_array_size(overview->checks)))
 		return EXIT_UNTESTED;
-	return digest->strict && (skipped || digest_first(digest, "warning")) ? EXIT_FAULT
-	                                                                      : EXIT_NO_FAULT;
+	return overview->strict && (skipped || overview_first(overview, "warning")) ? EXIT_FAULT
+	                                                                            : EXIT_NO_FAULT;
 }
 
-static void index_ranks(struct digest *digest)
+static void index_ranks(struct overview *overview)
 {
 	json_t *row;
 	size_t index;
 
-	json_array_foreach(json_object_get(digest->record, "ranks"), index, row) {
+	json_array_foreach(json_object_get(overview->record, "ranks"), index, row) {
 		AUTO_TEXT key = text_format("%d", field_int(row, "rank"));
 
-		if (!field_is_set(row, "rank") || json_object_get(digest->rows, key))
+		if (!field_is_set(row, "rank") || json_object_get(overview->rows, key))
 			continue;
-		json_object_set(digest->rows, key, row);
+		json_object_set(overview->rows, key, row);
 		if (*field_text(row, "host"))
-			json_array_append(group_of(digest->hosts, field_text(row, "host")), row);
+			json_array_append(group_of(overview->hosts, field_text(row, "host")), row);
 	}
 }
 
-static void sort_hosts(struct digest *digest)
+static void sort_hosts(struct overview *overview)
 {
-	const json_t *bad = json_object_get(digest->record, "bad_hosts"), *finding;
+	const json_t *bad = json_object_get(overview->record, "bad_hosts"), *finding;
 	const char *name;
 	json_t *value;
 	size_t index;
 
-	names_add(digest->bad_hosts, bad);
-	json_array_foreach(digest->findings, index, finding) {
-		names_add(digest->hosts, json_object_get(finding, "hosts"));
+	names_add(overview->bad_hosts, bad);
+	json_array_foreach(overview->findings, index, finding) {
+		names_add(overview->hosts, json_object_get(finding, "hosts"));
 		if (!json_is_array(bad) && field_is(finding, "severity", "error"))
-			names_add(digest->bad_hosts, json_object_get(finding, "hosts"));
+			names_add(overview->bad_hosts, json_object_get(finding, "hosts"));
 	}
-	if (digest->verdict != EXIT_UNTESTED && !digest->unfinished)
-		names_add(digest->good_hosts, json_object_get(digest->record, "good_hosts"));
-	json_object_foreach(digest->bad_hosts, name, value) {
-		json_object_del(digest->good_hosts, name);
-		group_of(digest->hosts, name);
+	if (overview->verdict != EXIT_UNTESTED && !overview->unfinished)
+		names_add(overview->good_hosts, json_object_get(overview->record, "good_hosts"));
+	json_object_foreach(overview->bad_hosts, name, value) {
+		json_object_del(overview->good_hosts, name);
+		group_of(overview->hosts, name);
 	}
-	json_object_foreach(digest->good_hosts, name, value)
-		group_of(digest->hosts, name);
+	json_object_foreach(overview->good_hosts, name, value)
+		group_of(overview->hosts, name);
 }
 
-struct digest digest_of(const json_t *record)
+struct overview overview_of(const json_t *record)
 {
-	struct digest digest = {
+	struct overview overview = {
 		.record = record,
 		.checks = json_object_get(record, "checks"),
 		.findings = json_object_get(record, "findings"),
@@ -177,18 +177,18 @@ struct digest digest_of(const json_t *record)
 	const json_t *check;
 	size_t index;
 
-	json_array_foreach(digest.checks, index, check)
-		digest.statuses[check_status(check)]++;
-	digest.verdict = verdict_of(&digest);
-	index_ranks(&digest);
-	sort_hosts(&digest);
-	return digest;
+	json_array_foreach(overview.checks, index, check)
+		overview.statuses[check_status(check)]++;
+	overview.verdict = verdict_of(&overview);
+	index_ranks(&overview);
+	sort_hosts(&overview);
+	return overview;
 }
 
-void digest_release(struct digest *digest)
+void overview_release(struct overview *overview)
 {
-	json_decref(digest->rows);
-	json_decref(digest->hosts);
-	json_decref(digest->good_hosts);
-	json_decref(digest->bad_hosts);
+	json_decref(overview->rows);
+	json_decref(overview->hosts);
+	json_decref(overview->good_hosts);
+	json_decref(overview->bad_hosts);
 }

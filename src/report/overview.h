@@ -1,13 +1,13 @@
 /* What every format needs to know about a record, worked out in one place so that they agree. */
-#ifndef BINDCHECK_REPORT_DIGEST_H
-#define BINDCHECK_REPORT_DIGEST_H
+#ifndef BINDCHECK_REPORT_OVERVIEW_H
+#define BINDCHECK_REPORT_OVERVIEW_H
 
 #include "model/outcome.h"
 #include "util/base.h"
 
 #include <jansson.h>
 
-struct digest {
+struct overview {
 	const json_t *record, *checks, *findings;
 	/* A pass only if nothing in the record speaks against it. */
 	enum exit_code verdict;
@@ -23,19 +23,19 @@ struct digest {
 	json_t *good_hosts, *bad_hosts;
 };
 
-#define AUTO_DIGEST __attribute__((cleanup(digest_release))) struct digest
+#define AUTO_OVERVIEW __attribute__((cleanup(overview_release))) struct overview
 
-struct digest digest_of(const json_t *record);
-void digest_release(struct digest *digest);
+struct overview overview_of(const json_t *record);
+void overview_release(struct overview *overview);
 
 /* NULL if the rank table leaves it out. */
-const json_t *digest_row(const struct digest *digest, const json_t *rank);
+const json_t *overview_row(const struct overview *overview, const json_t *rank);
 /* The first finding of that severity, or NULL. */
-const json_t *digest_first(const struct digest *digest, const char *severity);
+const json_t *overview_first(const struct overview *overview, const char *severity);
 /* "good", "bad" or "unknown" */
-const char *digest_host_state(const struct digest *digest, const char *host);
+const char *overview_host_state(const struct overview *overview, const char *host);
 /* Whether --strict is why warnings and skips count against this run. */
-bool digest_fails_strictly(const struct digest *digest);
+bool overview_fails_strictly(const struct overview *overview);
 
 enum status check_status(const json_t *check);
 bool status_is_fault(enum status status);
