@@ -51,7 +51,7 @@ static json_t *find_columns(const struct overview *overview)
 	return names_of(ordered);
 }
 
-static void write_meta(xmlTextWriter *html, const char *key, const char *name, const char *content)
+static void write_meta(struct markup *html, const char *key, const char *name, const char *content)
 {
 	markup_open(html, "meta", NULL);
 	markup_attribute(html, key, "%s", name);
@@ -72,7 +72,7 @@ static void write_head(const struct page *page)
 	write_meta(page->html, "name", "viewport", "width=device-width, initial-scale=1");
 	markup_element(page->html, "title", NULL, title);
 	markup_open(page->html, "style", NULL);
-	xmlTextWriterWriteRawLen(page->html, style, sizeof(style));
+	markup_text(page->html, "%.*s", (int)sizeof(style), (const char *)style);
 	markup_close(page->html);
 	markup_close(page->html);
 }
@@ -167,10 +167,12 @@ static void write_small_print(const struct page *page)
 {
 	const json_t *record = page->overview->record;
 	AUTO_TEXT settings = phrase_settings(record);
+	AUTO_TEXT launch = phrase_launch(record);
 
 	markup_open(page->html, "footer", NULL);
 	write_warnings(page);
 	write_line(page, NULL, field_text(record, "barrier_order"));
+	write_line(page, NULL, launch);
 	write_line(page, NULL, settings);
 	markup_close(page->html);
 }

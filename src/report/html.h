@@ -9,7 +9,7 @@
 #define MOST_ROOMY_HOSTS 12
 
 struct page {
-	xmlTextWriter *html;
+	struct markup *html;
 	const struct overview *overview;
 	/* The names of the hosts that get a column in tables. */
 	json_t *columns;

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-static void write_property(xmlTextWriter *xml, const char *name, const char *value)
+static void write_property(struct markup *xml, const char *name, const char *value)
 {
 	if (!value || !*value)
 		return;
@@ -17,7 +17,7 @@ static void write_property(xmlTextWriter *xml, const char *name, const char *val
 	markup_close_empty(xml);
 }
 
-static void write_properties(xmlTextWriter *xml, const struct overview *overview)
+static void write_properties(struct markup *xml, const struct overview *overview)
 {
 	json_auto_t *bad_hosts = names_of(overview->bad_hosts);
 	AUTO_TEXT bad = phrase_names(bad_hosts, ALL_NAMES);
@@ -35,7 +35,7 @@ static void write_properties(xmlTextWriter *xml, const struct overview *overview
 	markup_close(xml);
 }
 
-static void write_result(xmlTextWriter *xml, const struct test_case *item)
+static void write_result(struct markup *xml, const struct test_case *item)
 {
 	static const char *const tags[CASE_RESULT_COUNT] = {
 		[CASE_PASSED] = "system-out",
@@ -58,7 +58,7 @@ static void write_result(xmlTextWriter *xml, const struct test_case *item)
 	markup_close(xml);
 }
 
-static void write_case(xmlTextWriter *xml, const struct test_case *item, const char *suite)
+static void write_case(struct markup *xml, const struct test_case *item, const char *suite)
 {
 	markup_open(xml, "testcase", NULL);
 	markup_attribute(xml, "classname", "%s.%.*s", suite, (int)strcspn(item->name, "."),
@@ -70,7 +70,7 @@ static void write_case(xmlTextWriter *xml, const struct test_case *item, const c
 	markup_close_empty(xml);
 }
 
-static void open_suite(xmlTextWriter *xml, const char *tag, const char *name,
+static void open_suite(struct markup *xml, const char *tag, const char *name,
                        const struct cases *cases, double seconds)
 {
 	markup_open(xml, tag, NULL);
@@ -86,7 +86,7 @@ void write_junit(FILE *out, const struct overview *overview)
 	const char *suite = overview->simulated ? "bindcheck-SIMULATED" : "bindcheck";
 	const double seconds = field_number(overview->record, "seconds");
 	struct cases cases = cases_of(overview);
-	xmlTextWriter *xml = markup_begin_xml(out);
+	struct markup *xml = markup_begin_xml(out);
 
 	open_suite(xml, "testsuites", suite, &cases, seconds);
 	open_suite(xml, "testsuite", suite, &cases, seconds);

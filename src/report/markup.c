@@ -1,69 +1,99 @@
+/* Mini-XML, not libxml2: Debian's needs ICU and libstdc++, which would double the bundle, raise the
+ * glibc that it needs, and be loaded by every rank. */
 #include "report/markup.h"
 
 #include "util/text.h"
 
-xmlTextWriter *markup_begin_xml(FILE *out)
-{
-	xmlTextWriter *writer = xmlNewTextWriter(xmlOutputBufferCreateFile(out, NULL));
+#include <mxml.h>
+#include <stdlib.h>
 
-	xmlTextWriterSetIndent(writer, true);
-	xmlTextWriterStartDocument(writer, NULL, "UTF-8", NULL);
-	return writer;
+struct markup {
+	FILE *out;
+	mxml_save_cb_t spacing;
+	mxml_node_t *root, *current;
+};
+
+/* Never within an element's text. */
+static const char *tag_per_line(mxml_node_t *node, int where)
+{
+	const bool has_text = mxmlGetType(mxmlGetFirstChild(node)) == MXML_OPAQUE;
+
+	return where == MXML_WS_AFTER_CLOSE || (where == MXML_WS_AFTER_OPEN && !has_text) ? "\n"
+	                                                                                  : NULL;
 }
 
-xmlTextWriter *markup_begin_html(FILE *out)
+static struct markup *begin(FILE *out, const char *preamble, mxml_save_cb_t spacing)
 {
-	fputs("<!DOCTYPE html>\n", out);
-	return xmlNewTextWriter(xmlOutputBufferCreateFile(out, NULL));
+	struct markup *markup = must_calloc(1, sizeof(*markup));
+
+	*markup = (struct markup){.out = out, .spacing = spacing};
+	fputs(preamble, out);
+	return markup;
 }
 
-void markup_end(xmlTextWriter *writer)
+struct markup *markup_begin_xml(FILE *out)
 {
-	xmlTextWriterEndDocument(writer);
-	xmlFreeTextWriter(writer);
+	return begin(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", tag_per_line);
 }
 
-void markup_open(xmlTextWriter *writer, const char *tag, const char *class)
+struct markup *markup_begin_html(FILE *out)
 {
-	xmlTextWriterStartElement(writer, (const xmlChar *)tag);
+	return begin(out, "<!DOCTYPE html>\n", MXML_NO_CALLBACK);
+}
+
+void markup_end(struct markup *markup)
+{
+	mxmlSetWrapMargin(0);
+	mxmlSaveFile(markup->root, markup->out, markup->spacing);
+	mxmlDelete(markup->root);
+	free(markup);
+}
+
+void markup_open(struct markup *markup, const char *tag, const char *class)
+{
+	markup->current = mxmlNewElement(markup->current, tag);
+	if (!markup->root)
+		markup->root = markup->current;
 	if (class)
-		markup_attribute(writer, "class", "%s", class);
+		mxmlElementSetAttr(markup->current, "class", class);
 }
 
-void markup_attribute(xmlTextWriter *writer, const char *name, const char *format, ...)
+void markup_attribute(struct markup *markup, const char *name, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
 	AUTO_TEXT value = text_vformat(format, arguments);
 	va_end(arguments);
-	xmlTextWriterWriteAttribute(writer, (const xmlChar *)name, (const xmlChar *)value);
+	mxmlElementSetAttr(markup->current, name, value);
 }
 
-void markup_text(xmlTextWriter *writer, const char *format, ...)
+void markup_text(struct markup *markup, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
 	AUTO_TEXT text = text_vformat(format, arguments);
 	va_end(arguments);
-	xmlTextWriterWriteString(writer, (const xmlChar *)text);
+	mxmlNewOpaque(markup->current, text);
 }
 
-void markup_close(xmlTextWriter *writer)
+void markup_close(struct markup *markup)
 {
-	xmlTextWriterFullEndElement(writer);
+	if (!mxmlGetFirstChild(markup->current))
+		mxmlNewOpaque(markup->current, "");
+	markup_close_empty(markup);
 }
 
-void markup_close_empty(xmlTextWriter *writer)
+void markup_close_empty(struct markup *markup)
 {
-	xmlTextWriterEndElement(writer);
+	markup->current = mxmlGetParent(markup->current);
 }
 
-void markup_element(xmlTextWriter *writer, const char *tag, const char *class, const char *text)
+void markup_element(struct markup *markup, const char *tag, const char *class, const char *text)
 {
-	markup_open(writer, tag, class);
+	markup_open(markup, tag, class);
 	if (text)
-		markup_text(writer, "%s", text);
-	markup_close(writer);
+		mxmlNewOpaque(markup->current, text);
+	markup_close(markup);
 }

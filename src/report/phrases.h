@@ -39,6 +39,8 @@ char *phrase_settings(const json_t *record);
 char *phrase_verdict(const struct overview *overview);
 /* "bindcheck 0.1.0: 4 ranks on 1 host, level quick, seed 7" */
 char *phrase_run(const struct overview *overview);
+/* Where the ranks took their numbers from, if bindcheck did not start them. */
+char *phrase_launch(const json_t *record);
 char *phrase_libraries(const json_t *record);
 /* "11 pass, 1 fail in 1.3 s" */
 char *phrase_totals(const struct overview *overview);

@@ -45,6 +45,18 @@ char *phrase_run(const struct overview *overview)
 	return text;
 }
 
+char *phrase_launch(const json_t *record)
+{
+	const json_t *launch = json_object_get(record, "launch");
+
+	if (!json_is_object(launch) || field_is(launch, "meeting", "environment"))
+		return NULL;
+	return text_format("Started by %s: rank from %s, local rank from %s, meeting %s",
+	                   field_text(launch, "launcher"), field_text(launch, "rank_from"),
+	                   field_text(launch, "local_rank_from"),
+	                   field_is(launch, "meeting", "mpi") ? "over MPI" : "at --rendezvous");
+}
+
 char *phrase_libraries(const json_t *record)
 {
 	const json_t *libraries = json_object_get(record, "libraries");

@@ -18,10 +18,15 @@ void write_drain_reason(FILE *out, const struct overview *overview)
 	AUTO_TEXT line =
 		text_format("bindcheck%s: %s", overview->simulated ? " (SIMULATED)" : "", reason);
 
-	/* "|" also separates the fields of sacct and sinfo. */
-	for (char *at = line; *at; at++)
-		if (!isalnum((unsigned char)*at) && !strchr(" .,:;-_/()=+", *at))
-			*at = strchr("'\"", *at) ? ' ' : '_';
+	/* No quote, "$" or backslash for a shell, and no "|", which separates sacct's fields. */
+	char *kept = line;
+
+	for (const char *at = line; *at; at++)
+		if (isalnum((unsigned char)*at) || strchr(" .,:;-_/()=+", *at))
+			*kept++ = *at;
+		else if (!strchr("'\"", *at))
+			*kept++ = '_';
+	*kept = '\0';
 	if (strlen(line) <= MOST_REASON_BYTES)
 		fprintf(out, "%s\n", line);
 	else

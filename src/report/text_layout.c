@@ -83,9 +83,12 @@ void text_print_layout(struct text_report *report, const json_t *record)
 	struct terminal *terminal = &report->terminal;
 	AUTO_OVERVIEW overview = overview_of(record);
 	AUTO_TEXT run = phrase_run(&overview);
+	AUTO_TEXT launch = phrase_launch(record);
 	AUTO_TEXT libraries = phrase_libraries(record);
 
 	terminal_line(terminal, TONE_PLAIN, "", 0, "%s", run);
+	if (launch)
+		terminal_line(terminal, TONE_PLAIN, "", 0, "%s", launch);
 	if (overview.simulated)
 		terminal_line(terminal, TONE_NOTABLE, "SIMULATED:", 0, SIMULATED_NOTICE);
 	if (libraries)

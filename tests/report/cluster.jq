@@ -16,6 +16,10 @@ def link($scope; $ranks; $busbw; $slow): {
 	schema: 1, command: "run", version: "0.1.0", backend: "sim", simulated: true, seed: 7,
 	level: "standard", strict: false, verdict: "fail", exit_code: 1, complete: true,
 	seconds: 84.5, timeouts: {operation: 30, setup: 120},
+	launch: {
+		launcher: "srun", rank_from: "SLURM_PROCID", local_rank_from: "SLURM_LOCALID",
+		meeting: "rendezvous"
+	},
 	libraries: {
 		nccl: "2.30.7", nccl_path: "/opt/sim/libnccl.so.2", cuda_runtime: "13.0",
 		cuda_runtime_path: "/opt/sim/libcudart.so.13", cuda_driver: "13.0"
