@@ -38,7 +38,7 @@ libcontrol_a_SOURCES += \
 	%D%/text_remarks.c
 
 dist_doc_DATA = docs/report.schema.json
-EXTRA_DIST += %D%/page.css
+EXTRA_DIST += docs/reports.md docs/report.png %D%/page.css
 
 # Files that are built into the program, as lists of bytes.
 embedded_files = report_schema.inc report_style.inc
