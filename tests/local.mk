@@ -1,1 +1,2 @@
 include tests/cli/local.mk
+include tests/report/local.mk
