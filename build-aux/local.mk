@@ -30,7 +30,7 @@ bundle: all
 	tree=$$stage/$(bundle_name); \
 	mv "$$stage/root$(prefix)" "$$tree"; \
 	$(MKDIR_P) "$$tree/share/doc/bindcheck"; \
-	cp $(srcdir)/docs/*.md "$$tree/share/doc/bindcheck"; \
+	cp $(srcdir)/docs/*.md $(srcdir)/docs/*.png "$$tree/share/doc/bindcheck"; \
 	$(srcdir)/%D%/make-bundle "$$tree" \
 		"$$tree/$$(realpath -ms --relative-to='$(prefix)' '$(pkglibexecdir)')" \
 		'$(MPIEXEC)' "$(BUNDLE)" $(BUNDLE_MOST_BYTES)
