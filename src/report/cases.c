@@ -107,7 +107,7 @@ static void add_check(struct cases *cases, const struct overview *overview, cons
 static bool is_shown_by_a_check(const struct cases *cases, size_t checks, const json_t *finding,
                                 bool fails)
 {
-	for (size_t i = 0; i < checks; i++)
+	for (size_t i = 0; i < checks && i < cases->count; i++)
 		if ((!fails || cases->items[i].result >= CASE_FAILED) &&
 		    finding_is_of_check(finding, cases->items[i].name))
 			return true;

@@ -28,6 +28,7 @@ cluster() {
 }
 
 # from_logs [JQ-FILTER]: report.json as a command that runs no checks writes it.
+# shellcheck disable=SC2120
 from_logs() {
 	jq -n '{schema: 1, command: "explain", backend: null, verdict: "fail", checks: [],
 		ranks: [null, {rank: 9, host: "n2", device: 1, uuid: null}, {rank: 40000, host: null}],
@@ -48,6 +49,7 @@ poison() {
 }
 
 # render [OPTION]...: report.json in every format.
+# shellcheck disable=SC2120
 render() {
 	capture "$BINDCHECK" report report.json "${ALL_OUTPUTS[@]}" "$@"
 }
