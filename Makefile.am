@@ -25,5 +25,6 @@ include src/report/local.mk
 include src/cli/local.mk
 include src/sim/local.mk
 include src/oracle/local.mk
+include examples/local.mk
 include tests/local.mk
 include build-aux/local.mk
