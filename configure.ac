@@ -15,6 +15,8 @@ AC_PROG_LN_S
 PKG_PROG_PKG_CONFIG
 
 AC_SEARCH_LIBS([dlopen], [dl])
+AC_CHECK_LIB([crypt], [crypt_rn], [AC_SUBST([CRYPT_LIBS], [-lcrypt])],
+  [AC_MSG_ERROR([libxcrypt was not found. Install libcrypt-dev or libxcrypt-devel.])])
 
 AC_ARG_ENABLE([werror],
   [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
