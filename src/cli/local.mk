@@ -1,6 +1,11 @@
 libcontrol_a_SOURCES += \
 	%D%/check_options.c \
 	%D%/commands.h \
+	%D%/deadline.c \
+	%D%/hostfile.c \
+	%D%/hostlist.c \
+	%D%/hostlist.h \
+	%D%/invocation.h \
 	%D%/launch_options.c \
 	%D%/launch_options.h \
 	%D%/list.c \
@@ -11,9 +16,13 @@ libcontrol_a_SOURCES += \
 	%D%/output_options.h \
 	%D%/outputs.c \
 	%D%/outputs.h \
+	%D%/placement.c \
+	%D%/placement.h \
 	%D%/program_options.c \
 	%D%/program_options.h \
 	%D%/run.c \
+	%D%/run_launched.c \
+	%D%/run_own.c \
 	%D%/selection.c \
 	%D%/selection.h \
 	%D%/sim.c \

@@ -1,59 +1,64 @@
 /* bindcheck run: decides which part this process plays, and plays it. */
 #include "cli/commands.h"
-#include "cli/outputs.h"
-#include "cli/selection.h"
-#include "coordinator/launch.h"
+#include "cli/invocation.h"
 #include "model/outcome.h"
-#include "supervisor/gpu_count.h"
-#include "supervisor/launcher.h"
-#include "supervisor/supervisor.h"
 #include "util/helpers.h"
 #include "util/process.h"
 #include "util/text.h"
 
 #include <math.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#define DEFAULT_SIMULATED_GPUS 4
 #define CLEAN_UP_SECONDS 1.0
-/* Enough for a supervisor to have its worker abort, and then to kill it. */
-#define RANK_ZERO_LEAVING_SECONDS 3.0
 
-struct invocation {
-	struct options *options;
-	struct selection selection;
-	struct outputs outputs;
-	struct team team;
-	double deadline;
-	int signals;
-};
-
-static bool is_installed(const struct job *job)
+char *invocation_open_outputs(struct invocation *self)
 {
-	AUTO_TEXT worker = helper_require(HELPER_WORKER);
-	AUTO_TEXT mpi_worker = worker ? helper_require(HELPER_MPI_WORKER) : NULL;
-	AUTO_TEXT simulator = mpi_worker && job->simulate ? helper_require(HELPER_SIMULATOR) : NULL;
-
-	return job->simulate ? simulator : mpi_worker;
+	return outputs_open(&self->outputs, self->options);
 }
 
-static bool open_team(struct invocation *self, int nranks, bool one_host)
+char *invocation_open_team(struct invocation *self, const struct invitation *invitation)
 {
-	AUTO_TEXT problem =
-		team_open(&self->team, &self->options->job, nranks, one_host, self->signals);
+	char *problem = team_open(&self->team, &self->options->job, invitation, self->signals);
 
-	if (problem)
-		complain("%s", problem);
 	self->team.deadline = self->deadline;
-	return !problem;
+	return problem;
 }
 
-static int coordinate(struct invocation *self, const char *caveat)
+json_t *invocation_describe_launch(const struct launcher *launcher, const char *meeting)
+{
+	return json_pack("{ss ss ss ss}", "launcher", launcher->name, "rank_from",
+	                 launcher->rank_from, "local_rank_from",
+	                 launcher->local_rank_from ? launcher->local_rank_from
+	                                           : "the order of the ranks on each host",
+	                 "meeting", meeting);
+}
+
+/* A fault counts before it is written, since writing may block; a pass only afterwards. */
+static bool on_record(void *listener, const json_t *record, bool final)
+{
+	struct invocation *self = listener;
+	const struct run_listener outputs = outputs_listener(&self->outputs);
+
+	if (self->standing && !strcmp(field_text(record, "verdict"), "fail"))
+		*self->standing = EXIT_FAULT;
+	const bool written = outputs.on_record(outputs.self, record, final);
+
+	if (self->standing && final && written)
+		*self->standing = field_int(record, "exit_code");
+	return written;
+}
+
+static void on_progress(void *listener, const char *line)
+{
+	const struct run_listener outputs =
+		outputs_listener(&((struct invocation *)listener)->outputs);
+
+	outputs.on_progress(outputs.self, line);
+}
+
+int invocation_coordinate(struct invocation *self, const char *caveat)
 {
 	const struct options *options = self->options;
 
@@ -66,114 +71,61 @@ static int coordinate(struct invocation *self, const char *caveat)
 	                                                         : (uint64_t)options->seed,
 				       .strict = options->strict,
 				       .caveat = caveat,
-				       .listener = outputs_listener(&self->outputs),
+				       .listener = {on_record, on_progress, self},
 			       });
 }
 
-static int one_rank_per_gpu(const struct invocation *self)
+static bool is_installed(const struct job *job)
 {
-	struct job *job = &self->options->job;
-	const double timeout = clock_now() + job_setup_timeout(job, 0, 1);
+	AUTO_TEXT worker = helper_require(HELPER_WORKER);
+	AUTO_TEXT mpi_worker = worker ? helper_require(HELPER_MPI_WORKER) : NULL;
+	AUTO_TEXT simulator = mpi_worker && job->simulate ? helper_require(HELPER_SIMULATOR) : NULL;
 
-	if (job->simulate && !job->sim_gpus)
-		job->sim_gpus = DEFAULT_SIMULATED_GPUS;
-	return gpu_count(job, LESSER(timeout, self->deadline)) * GREATER(job->sim_hosts, 1);
+	return job->simulate ? simulator : mpi_worker;
 }
 
-static int run_here(struct invocation *self)
+/* A launcher's only process may still start ranks of its own. */
+static bool is_a_rank(const struct invocation *self)
 {
-	AUTO_TEXT problem = outputs_open(&self->outputs, self->options);
+	const struct launch_options *launch = &self->options->launch;
 
-	if (problem)
-		return refuse_usage("%s", problem);
-	const int nranks = self->options->launch.nranks ? self->options->launch.nranks
-	                                                : one_rank_per_gpu(self);
+	if (self->launcher.place.nranks != 1 || launch->rendezvous.port)
+		return self->launcher.name || launch->rendezvous.port;
+	return self->launcher.has_mpi && !launch->nranks && !launch->ranks_per_host &&
+	       !launch->hosts && !launch->hostfile;
+}
 
-	if (nranks > MOST_LOCAL_RANKS)
-		return refuse_usage("%d ranks are more than the %d that one machine may run",
-		                    nranks, MOST_LOCAL_RANKS);
-	/* With no count, one rank goes and finds out why. */
-	if (!open_team(self, GREATER(nranks, 1), true))
-		return EXIT_UNTESTED;
-	launch_ranks(&self->team);
-	const int code = coordinate(
-		self, nranks ? NULL : "The GPUs could not be counted, so one rank ran. Give -n.");
+static int play_part(struct invocation *self)
+{
+	process_adopt_orphans();
+	const int code = is_a_rank(self) ? run_launched(self) : run_own_ranks(self);
 
-	team_close(&self->team);
+	process_end_descendants(CLEAN_UP_SECONDS);
 	return code;
 }
 
-static int supervise(const struct job *job, const struct place *place, const char *ticket,
-                     bool rendezvous)
-{
-	return supervisor_run_shielded(&(struct supervisor_plan){
-		.job = job, .place = *place, .ticket = ticket, .rendezvous = rendezvous});
-}
-
-static int run_as_rank_zero(struct invocation *self, const struct place *place)
-{
-	AUTO_TEXT problem = outputs_open(&self->outputs, self->options);
-	int code = EXIT_USAGE;
-
-	if (!open_team(self, place->nranks, launcher_uses_one_host(place)))
-		return EXIT_UNTESTED;
-	self->team.evidence.absence_spreads = true;
-	AUTO_TEXT ticket = text_format("%s@%s", self->team.token, self->team.address);
-	const pid_t own_rank = process_fork_dependent(SIGTERM);
-
-	if (own_rank == 0) {
-		team_close(&self->team);
-		exit(supervise(&self->options->job, place, ticket, true));
-	}
-	if (problem) {
-		/* Only this rank knows, and the others would wait for it in MPI_Init. */
-		refuse_usage("%s", problem);
-		step_await_arrivals(&self->team);
-		step_dismiss(&self->team, code);
-	} else {
-		code = coordinate(self, NULL);
-	}
-	team_close(&self->team);
-	process_await(own_rank, RANK_ZERO_LEAVING_SECONDS);
-	return code;
-}
-
-static int run_under_launcher(struct invocation *self, const struct place *place)
-{
-	/* The ranks outlive a killed hydra proxy otherwise. */
-	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	return place->rank ? supervise(&self->options->job, place, NULL, true)
-	                   : run_as_rank_zero(self, place);
-}
-
-static char *check_combination(const struct options *options, const struct place *place)
+static char *check_options(const struct options *options)
 {
 	const struct job *job = &options->job;
-	const int nranks = options->launch.nranks ? options->launch.nranks : place->nranks;
 
 	if (!job->simulate && (job->sim_hosts || job->sim_gpus))
 		return text_format("--sim-%s needs --backend sim",
 		                   job->sim_hosts ? "hosts" : "gpus");
-	if (place->nranks > 1 && nranks != place->nranks)
-		return text_format("-n says %d ranks, but the launcher started %d; leave -n out",
-		                   nranks, place->nranks);
-	if ((options->launch.nranks || launcher_pmi_fd() >= 0) && job->sim_hosts > nranks)
-		return text_format("%d simulated hosts need as many ranks, not %d", job->sim_hosts,
-		                   nranks);
+	if (options->launch.standalone && options->launch.rendezvous.port)
+		return text_format("--rendezvous needs the launcher that --standalone ignores");
 	return NULL;
 }
 
 int command_run(struct options *options)
 {
-	struct invocation self = {
-		.options = options,
-		.deadline = options->deadline > 0 ? clock_now() + options->deadline : INFINITY,
-	};
-	struct place place;
-	AUTO_TEXT problem = launcher_detect(&place);
+	struct invocation self = {.options = options, .deadline = INFINITY};
+
+	if (options->launch.standalone)
+		launcher_disregard();
+	AUTO_TEXT problem = launcher_detect(&self.launcher);
 
 	if (!problem)
-		problem = check_combination(options, &place);
+		problem = check_options(options);
 	if (!problem)
 		problem = selection_make(&self.selection, options);
 	if (problem)
@@ -181,35 +133,15 @@ int command_run(struct options *options)
 	if (!is_installed(&options->job))
 		return EXIT_UNTESTED;
 	self.signals = signals_open();
-	process_adopt_orphans();
+	const bool speaks_pmi = is_a_rank(&self) && self.launcher.has_mpi;
 
-	const bool launched =
-		place.nranks > 1 || (launcher_pmi_fd() >= 0 && !options->launch.nranks);
-	const int code = launched ? run_under_launcher(&self, &place) : run_here(&self);
+	/* The ranks outlive a killed hydra proxy otherwise. */
+	if (speaks_pmi)
+		prctl(PR_SET_PDEATHSIG, SIGTERM);
+	const int code =
+		options->deadline > 0 ? run_within_deadline(&self, play_part) : play_part(&self);
 
-	process_end_descendants(CLEAN_UP_SECONDS);
-	if (launched)
+	if (speaks_pmi)
 		launcher_take_leave();
-	return code;
-}
-
-int command_supervise(void)
-{
-	json_auto_t *job_json = variable_get_json(JOB_VARIABLE);
-	const char *token = getenv(TOKEN_VARIABLE), *address = getenv(COORDINATOR_VARIABLE);
-	struct place place;
-	AUTO_TEXT problem = launcher_detect(&place);
-
-	if (!job_json || !token || !address)
-		return refuse_usage("'%s' is for 'bindcheck run' to call", SUPERVISE_COMMAND);
-	if (problem)
-		return refuse_usage("%s", problem);
-	const struct job job = job_from_json(job_json);
-	AUTO_TEXT ticket = text_format("%s@%s", token, address);
-
-	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	const int code = supervise(&job, &place, ticket, false);
-
-	launcher_take_leave();
 	return code;
 }

@@ -2,14 +2,25 @@
 
 #include "install_paths.h"
 #include "util/helpers.h"
+#include "util/net.h"
 #include "util/process.h"
 #include "util/text.h"
 
 #include <errno.h>
+#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define HOSTFILE_FD 3
+#define HOSTFILE_PATH "/dev/fd/3"
+#define MOST_OWN_WORDS 20
+/* After the first host has counted its GPUs, how long the others get. */
+#define STRAGGLER_SECONDS 5.0
+#define LONGEST_BANNER 1024
 
 static char *find_mpiexec(void)
 {
@@ -22,30 +33,197 @@ static char *find_mpiexec(void)
 	return bundled ? bundled : text_format("%s", CONFIGURED_MPIEXEC);
 }
 
-void launch_ranks(struct team *team)
+/* A file, because -hosts takes a thousand at most. Hydra adds up a host's lines. */
+static int open_hostfile(const json_t *roster)
+{
+	const int fd = memfd_create("bindcheck-hosts", MFD_CLOEXEC);
+	const json_t *host;
+	size_t rank;
+
+	json_array_foreach(roster, rank, host)
+		dprintf(fd, "%s\n", json_string_value(host));
+	return fd;
+}
+
+static bool user_gave(const struct launch *launch, const char *option)
+{
+	const char *word = launch->words;
+
+	for (int i = 0; i < launch->word_count; i++, word += strlen(word) + 1)
+		if (!strcmp(word + text_starts_with(word, "--"), option))
+			return true;
+	return false;
+}
+
+/* Hydra refuses an option that is given twice, so the user's take the place of these. */
+static const char **add_default(const struct launch *launch, const char **out, const char *option,
+                                const char *value)
+{
+	if (user_gave(launch, option))
+		return out;
+	*out++ = option;
+	if (value)
+		*out++ = value;
+	return out;
+}
+
+static const char **add_options(const struct launch *launch, const char **out)
+{
+	const char *word = launch->words;
+
+	/* Inside an allocation, hydra would otherwise choose the hosts. */
+	out = add_default(launch, out, "-rmk", "user");
+	if (launch->roster) {
+		out = add_default(launch, out, "-f", HOSTFILE_PATH);
+		/* Either way, one host's trouble would end the ranks of all. */
+		out = add_default(launch, out, "-wdir", "/");
+		out = add_default(launch, out, "-disable-auto-cleanup", NULL);
+	} else {
+		out = add_default(launch, out, "-launcher", "fork");
+		out = add_default(launch, out, "-hosts", "127.0.0.1");
+	}
+	for (int i = 0; i < launch->word_count; i++, word += strlen(word) + 1)
+		*out++ = word;
+	return out;
+}
+
+static void complete_environment(const struct launch *launch, bool only_count_gpus,
+                                 json_t *environment)
+{
+	AUTO_TEXT folder = user_gave(launch, "-wdir") ? NULL : getcwd(NULL, 0);
+
+	variable_set_json(environment, JOB_VARIABLE, job_to_json(launch->job));
+	variable_set_json(environment, ERRAND_VARIABLE,
+	                  json_pack("{sb sb so?}", "beside_coordinator", !launch->roster,
+	                            "only_count_gpus", only_count_gpus, "folder",
+	                            folder && launch->roster ? json_string(folder) : NULL));
+	process_scrub(environment, "PMI_");
+	process_scrub(environment, "PMIX_");
+	if (!launch->roster)
+		return;
+	json_object_set_new(environment, NODE_NAME_VARIABLE, json_null());
+	/* A prompt on the terminal would stop mpiexec, and with it the hosts that are fine. */
+	if (!getenv("SSH_ASKPASS_REQUIRE")) {
+		json_object_set_new(environment, "SSH_ASKPASS_REQUIRE", json_string("force"));
+		json_object_set_new(environment, "SSH_ASKPASS", json_string("false"));
+	}
+}
+
+static pid_t start_mpiexec(const struct launch *launch, int nranks, json_t *environment, int output)
 {
 	AUTO_TEXT mpiexec = find_mpiexec();
 	AUTO_TEXT self = realpath("/proc/self/exe", NULL);
-	AUTO_TEXT nranks = text_format("%d", team->evidence.nranks);
-	json_auto_t *environment = json_pack("{ss ss}", COORDINATOR_VARIABLE, team->address,
-	                                     TOKEN_VARIABLE, team->token);
+	AUTO_TEXT count = text_format("%d", nranks);
+	const char *const program[] = {"-n", count, self, SUPERVISE_COMMAND};
+	const char **argv = must_calloc((size_t)launch->word_count + MOST_OWN_WORDS, sizeof(*argv));
+	const int hostfile = launch->roster ? open_hostfile(launch->roster) : -1;
 
-	variable_set_json(environment, JOB_VARIABLE, job_to_json(team->job));
-	process_scrub(environment, "PMI_");
+	argv[0] = mpiexec;
+	memcpy(add_options(launch, argv + 1), program, sizeof(program));
 	const pid_t launcher = process_spawn(&(struct process_plan){
-		/* Inside an allocation, hydra would otherwise spread the ranks over its hosts. */
-		.argv = (const char *[]){mpiexec, "-launcher", "fork", "-rmk", "user", "-hosts",
-	                                 "127.0.0.1", "-n", nranks, self, SUPERVISE_COMMAND, NULL},
+		.argv = argv,
 		.environment = environment,
-		/* Its standard output carries only banners, which may blame the wrong rank. */
-		.fds = {-1, -1, STDERR_FILENO},
-		.fd_count = 3,
+		.fds = {-1, output, STDERR_FILENO, [HOSTFILE_FD] = hostfile},
+		.fd_count = HOSTFILE_FD + 1,
 	});
 
-	if (launcher > 0) {
+	if (launcher < 0)
+		complain("cannot start mpiexec: %s", strerror(errno));
+	if (hostfile >= 0)
+		close(hostfile);
+	free(argv);
+	return launcher;
+}
+
+void launch_ranks(const struct launch *launch, struct team *team)
+{
+	json_auto_t *environment =
+		json_pack("{ss ss}", COORDINATOR_VARIABLE, team->admission.address, TOKEN_VARIABLE,
+	                  team->admission.token);
+
+	complete_environment(launch, false, environment);
+	/* Its standard output carries only banners, which may blame the wrong rank. */
+	const pid_t launcher = start_mpiexec(launch, team->evidence.nranks, environment, -1);
+
+	if (launcher > 0)
 		team->launcher = launcher;
-		return;
+	else
+		team->launcher_status = W_EXITCODE(127, 0);
+}
+
+static bool read_count(char *line, int hosts, int *counts)
+{
+	char *rest = strstr(line, GPU_COUNT_LABEL " ");
+	long long rank, count;
+
+	if (!strsep(&rest, " ") || !text_to_integer(strsep(&rest, " "), 0, hosts - 1, &rank) ||
+	    !text_to_integer(rest, 0, MAX_RANKS, &count))
+		return false;
+	counts[rank] = (int)count;
+	return true;
+}
+
+static void await_counts(struct lines *output, int signals, double deadline, int hosts, int *counts)
+{
+	for (int answers = 0; answers < hosts && output->fd >= 0 && clock_now() < deadline;) {
+		struct pollfd fds[] = {{output->fd, POLLIN, 0}, {signals, POLLIN, 0}};
+
+		poll(fds, ARRAY_LEN(fds), clock_ms_until(deadline));
+		const int request = signals_next(signals);
+
+		/* Pending again, for the coordinator to report. */
+		if (request && !raise(request))
+			return;
+		for (char *line; (line = lines_next(output));)
+			if (read_count(line, hosts, counts) && !answers++)
+				deadline = LESSER(deadline, clock_now() + STRAGGLER_SECONDS);
 	}
-	complain("cannot start mpiexec: %s", strerror(errno));
-	team->launcher_status = W_EXITCODE(127, 0);
+}
+
+void launch_count_gpus(const struct launch *launch, int signals, double deadline, int *counts)
+{
+	const int hosts = (int)json_array_size(launch->roster);
+	json_auto_t *environment = json_object();
+	struct lines output;
+	int ends[2];
+
+	if (pipe(ends))
+		return;
+	complete_environment(launch, true, environment);
+	start_mpiexec(launch, hosts, environment, ends[1]);
+	close(ends[1]);
+	lines_open(&output, ends[0], LONGEST_BANNER);
+	await_counts(&output, signals, deadline, hosts, counts);
+	process_end_descendants(1);
+	lines_close(&output);
+}
+
+static bool is_one_host(const json_t *roster)
+{
+	return roster && json_equal(json_array_get(roster, 0),
+	                            json_array_get(roster, json_array_size(roster) - 1));
+}
+
+void launch_explain_absence(const struct team *team, struct finding *finding)
+{
+	const struct rankset absent = evidence_ranks_in(&team->evidence, RANK_ABSENT);
+	const char *meeting = field_text(team->launch, "meeting");
+
+	if (finding->cause != CAUSE_RANK_MISSING)
+		return;
+	if (!strcmp(meeting, "mpi")) {
+		finding->fix = "In MPI_Init one missing rank keeps all the others away. Run again "
+			       "with --rendezvous, or with --hosts, to have it named.";
+	} else if (!strcmp(meeting, "rendezvous")) {
+		finding->fix =
+			"Read what those ranks printed. Check that their hosts are up, reach "
+			"the --rendezvous port and have the same " TOKEN_VARIABLE ".";
+	} else if (team->admission.roster) {
+		finding->fix =
+			"Check that ssh reaches each host without a prompt, that bindcheck and "
+			"MPICH are at the same paths there, and that it can connect back to "
+			"this machine; --mpiexec-args '-iface NAME' chooses the network.";
+		if (is_one_host(team->admission.roster) && team->launcher_status < 0)
+			finding->ranks = absent;
+	}
 }

@@ -1,13 +1,32 @@
-/* Starting the ranks on this machine, through MPICH's mpiexec. */
+/* Starting the ranks through MPICH's mpiexec. */
 #ifndef BINDCHECK_COORDINATOR_LAUNCH_H
 #define BINDCHECK_COORDINATOR_LAUNCH_H
 
 #include "coordinator/team.h"
+#include "model/finding.h"
 
 /* The subcommand that mpiexec runs for each rank. */
 #define SUPERVISE_COMMAND "supervise"
+/* What that is to do, as JSON: {beside_coordinator, folder, only_count_gpus}. */
+#define ERRAND_VARIABLE "BINDCHECK_ERRAND"
+/* Under only_count_gpus it prints this, its rank and its count. */
+#define GPU_COUNT_LABEL "bindcheck-gpus"
+
+struct launch {
+	const struct job *job;
+	/* The host of each rank, or NULL for this machine. */
+	const json_t *roster;
+	/* The user's arguments for mpiexec, one after another, each ending in NUL. */
+	const char *words;
+	int word_count;
+};
 
 /* If mpiexec cannot start, the team sees it exit. */
-void launch_ranks(struct team *team);
+void launch_ranks(const struct launch *launch, struct team *team);
+/* Asks each entry of the roster how many GPUs it has, until `deadline` or a signal. Leaves 0 for
+ * those that do not say. */
+void launch_count_gpus(const struct launch *launch, int signals, double deadline, int *counts);
+/* Adds to a rank-missing finding what the way of launching says about it. */
+void launch_explain_absence(const struct team *team, struct finding *finding);
 
 #endif

@@ -1,5 +1,6 @@
 libcontrol_a_SOURCES += \
 	%D%/admission.c \
+	%D%/admission.h \
 	%D%/coordinator.c \
 	%D%/coordinator.h \
 	%D%/launch.c \

@@ -1,9 +1,9 @@
 #include "coordinator/team.h"
 
-#include "util/net.h"
 #include "util/process.h"
 #include "util/text.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +11,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define SPARE_STRANGER_SLOTS 16
 #define SPARE_DESCRIPTORS 32
 #define TICK_SECONDS 0.1
 
@@ -30,34 +29,32 @@ static char *reserve_descriptors(int nranks)
 	                   nranks, (unsigned long long)needed, (unsigned long long)limit.rlim_max);
 }
 
-char *team_open(struct team *team, const struct job *job, int nranks, bool one_host, int signals)
+char *team_open(struct team *team, const struct job *job, const struct invitation *invitation,
+                int signals)
 {
-	char *shortage = reserve_descriptors(nranks);
-	char *address;
+	const int nranks = invitation->nranks;
+	char *problem = reserve_descriptors(nranks);
+	struct admission admission;
 
-	if (shortage)
-		return shortage;
-	const int listener = net_listen(one_host, &address);
+	if (problem)
+		return problem;
+	const int error = -admission_open(&admission, invitation);
 
-	if (listener < 0)
-		return text_format("cannot listen for the ranks: %s", strerror(-listener));
+	if (error) {
+		problem = text_format("cannot listen for the ranks: %s", strerror(error));
+		errno = error;
+		return problem;
+	}
 	*team = (struct team){
 		.job = job,
 		.members = must_calloc((size_t)nranks, sizeof(*team->members)),
-		.listener = listener,
-		.address = address,
-		.token = text_format("%016llx%016llx", (unsigned long long)random_bits(),
-	                             (unsigned long long)random_bits()),
-		.stranger_slots = nranks + SPARE_STRANGER_SLOTS,
+		.admission = admission,
 		.signals = signals,
 		.deadline = INFINITY,
 		.launcher_status = -1,
 		.marks = json_object(),
 		.settings = json_object(),
 	};
-	team->strangers = must_calloc((size_t)team->stranger_slots, sizeof(*team->strangers));
-	for (int i = 0; i < team->stranger_slots; i++)
-		team->strangers[i] = CHANNEL_CLOSED;
 	for (int rank = 0; rank < nranks; rank++)
 		team->members[rank].channel = CHANNEL_CLOSED;
 	evidence_open(&team->evidence, nranks);
@@ -66,14 +63,12 @@ char *team_open(struct team *team, const struct job *job, int nranks, bool one_h
 
 void team_close(struct team *team)
 {
-	admission_close(team);
+	admission_release(&team->admission);
 	for (int rank = 0; rank < team->evidence.nranks; rank++)
 		channel_close(&team->members[rank].channel);
 	evidence_close(&team->evidence);
 	free(team->members);
-	free(team->strangers);
-	free(team->address);
-	free(team->token);
+	json_decref(team->launch);
 	json_decref(team->meeting_value);
 	json_decref(team->marks);
 	json_decref(team->libraries);
@@ -132,7 +127,8 @@ static void hear_signals(struct team *team)
 void team_pump(struct team *team, double until)
 {
 	const int nranks = team->evidence.nranks;
-	const int strangers = team->listener >= 0 ? team->stranger_slots : 0;
+	struct admission *admission = &team->admission;
+	const int strangers = admission->listener >= 0 ? admission->stranger_slots : 0;
 	const int count = nranks + strangers + 2;
 	struct pollfd *fds = must_calloc((size_t)count, sizeof(*fds));
 	const double next_tick = clock_now() + TICK_SECONDS;
@@ -140,8 +136,8 @@ void team_pump(struct team *team, double until)
 	for (int rank = 0; rank < nranks; rank++)
 		fds[rank] = channel_pollfd(&team->members[rank].channel);
 	for (int i = 0; i < strangers; i++)
-		fds[nranks + i] = channel_pollfd(&team->strangers[i]);
-	fds[count - 2] = (struct pollfd){.fd = team->listener, .events = POLLIN};
+		fds[nranks + i] = channel_pollfd(&admission->strangers[i].channel);
+	fds[count - 2] = (struct pollfd){.fd = admission->listener, .events = POLLIN};
 	fds[count - 1] = (struct pollfd){.fd = team->signals, .events = POLLIN};
 	poll(fds, (nfds_t)count, clock_ms_until(LESSER(until, next_tick)));
 
@@ -151,14 +147,16 @@ void team_pump(struct team *team, double until)
 		if (fds[rank].revents)
 			hear_member(team, rank);
 	for (int i = 0; i < strangers; i++) {
-		const int rank = fds[nranks + i].revents ? admission_hear(team, &team->strangers[i])
-		                                         : NO_RANK;
+		const int rank = fds[nranks + i].revents
+		                         ? admission_hear(team, &admission->strangers[i])
+		                         : NO_RANK;
 
 		if (rank != NO_RANK)
 			hear_member(team, rank);
 	}
 	if (fds[count - 2].revents)
-		admission_accept(team);
+		admission_accept(admission);
+	admission_pulse(team);
 	free(fds);
 	if (team->on_tick)
 		team->on_tick(team->tick_listener);

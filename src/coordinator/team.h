@@ -2,8 +2,8 @@
 #ifndef BINDCHECK_COORDINATOR_TEAM_H
 #define BINDCHECK_COORDINATOR_TEAM_H
 
+#include "coordinator/admission.h"
 #include "diagnose/evidence.h"
-#include "util/channel.h"
 
 #include <sys/types.h>
 
@@ -17,11 +17,11 @@ struct team {
 	struct evidence evidence;
 	struct member *members;
 
-	/* admission.c */
-	int listener;
-	char *address, *token;
-	struct channel *strangers;
-	int stranger_slots, next_stranger;
+	struct admission admission;
+	/* How the ranks were started and met, for the record. The team owns it. */
+	json_t *launch;
+	/* Why the ranks cannot use MPI, or NULL. */
+	const char *no_mpi;
 
 	int signals;
 	int signal_received;
@@ -48,8 +48,9 @@ struct team {
 	void *tick_listener;
 };
 
-/* Returns NULL, or what stands in the way. */
-char *team_open(struct team *team, const struct job *job, int nranks, bool one_host, int signals);
+/* Returns NULL, or what stands in the way. errno is then EADDRINUSE if the port is taken. */
+char *team_open(struct team *team, const struct job *job, const struct invitation *invitation,
+                int signals);
 void team_close(struct team *team);
 /* Handles what arrives before `until`, returning after the first batch. */
 void team_pump(struct team *team, double until);
@@ -57,12 +58,6 @@ void team_pump(struct team *team, double until);
 void team_say(struct team *team, const char *kind, json_t *fields);
 void team_reset_evidence(struct team *team, const struct check *check);
 bool team_is_interrupted(const struct team *team);
-
-/* admission.c: a connection is a stranger until it shows the token. */
-void admission_accept(struct team *team);
-/* Returns the rank that it turned out to be, or NO_RANK. */
-int admission_hear(struct team *team, struct channel *stranger);
-void admission_close(struct team *team);
 
 /* reports.c */
 void reports_handle(struct team *team, int rank, json_t *message);

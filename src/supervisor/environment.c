@@ -17,12 +17,16 @@ static int first_rank_of_host(int host, int hosts, int nranks)
 	return (host * nranks + hosts - 1) / hosts;
 }
 
-struct seat seat_take(const struct job *job, const struct place *launched, bool one_host)
+struct seat seat_take(const struct job *job, const struct place *launched, const char *node_name,
+                      bool one_host)
 {
 	struct seat seat = {.place = *launched, .one_host = one_host};
 
 	if (!job->sim_hosts) {
-		gethostname(seat.host, sizeof(seat.host) - 1);
+		if (node_name)
+			snprintf(seat.host, sizeof(seat.host), "%s", node_name);
+		else
+			gethostname(seat.host, sizeof(seat.host) - 1);
 		return seat;
 	}
 	const int host = launched->rank * job->sim_hosts / launched->nranks;
@@ -41,7 +45,7 @@ static void select_simulator(json_t *environment, const struct job *job, const s
 	const char *users_path = getenv("LD_LIBRARY_PATH");
 	const int most_local_ranks =
 		job->sim_hosts ? first_rank_of_host(1, job->sim_hosts, seat->place.nranks)
-			       : seat->place.local_nranks;
+			       : GREATER(seat->place.local_nranks, seat->place.local_rank + 1);
 
 	/* By the loader's path, so that a library given with --nccl-lib finds the same files. */
 	if (users_path && *users_path)

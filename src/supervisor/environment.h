@@ -11,7 +11,9 @@ struct seat {
 	bool one_host; /* the whole job really runs on this machine */
 };
 
-struct seat seat_take(const struct job *job, const struct place *launched, bool one_host);
+/* `node_name` is what the scheduler calls this host, or NULL. */
+struct seat seat_take(const struct job *job, const struct place *launched, const char *node_name,
+                      bool one_host);
 
 /* Changes for process_spawn() that select the backend and describe the job. */
 json_t *environment_for_job(const struct job *job, const struct seat *seat);

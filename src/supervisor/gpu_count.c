@@ -2,6 +2,7 @@
 
 #include "model/position.h"
 #include "supervisor/environment.h"
+#include "supervisor/shield.h"
 #include "util/helpers.h"
 #include "util/process.h"
 #include "util/text.h"
@@ -12,16 +13,6 @@
 #include <unistd.h>
 
 #define SIGNAL_POLL_MS 50
-
-/* The signal stays pending, for the coordinator to report. */
-static bool asked_to_end(void)
-{
-	sigset_t pending;
-
-	sigpending(&pending);
-	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
-	       sigismember(&pending, SIGHUP);
-}
 
 static int await_count(int fd, double deadline)
 {
@@ -43,7 +34,7 @@ int gpu_count(const struct job *job, double deadline)
 	const struct place place = {.nranks = 1, .local_nranks = 1};
 	int ends[2];
 
-	const struct seat seat = seat_take(job, &place, true);
+	const struct seat seat = seat_take(job, &place, NULL, true);
 	json_auto_t *environment = environment_for_job(job, &seat);
 	AUTO_TEXT worker = helper_require(HELPER_WORKER);
 

@@ -4,9 +4,32 @@
 
 #include "model/job.h"
 
-/* Without a launcher, `place` is rank 0 of 1. Returns NULL, or why this launcher cannot be used. */
-char *launcher_detect(struct place *place);
-bool launcher_uses_one_host(const struct place *place);
+struct launcher {
+	const char *name; /* NULL if there is none */
+	/* nranks is 0, and local_rank -1, where the launcher does not say. */
+	struct place place;
+	/* The variables that it was read from; NULL likewise. */
+	const char *rank_from, *local_rank_from, *size_from;
+	/* MPI_Init would join the ranks. Otherwise it would make each a job of its own. */
+	bool has_mpi;
+	bool one_host; /* known to be so */
+	/* Each of these is NULL where the launcher does not say. */
+	const char *node_name;
+	const char *first_host; /* rank 0's */
+	const char *node_list;  /* in Slurm's notation */
+	char job_id[128];
+};
+
+/* From now on this process acts as if it had no launcher. */
+void launcher_disregard(void);
+/* Without a launcher, this is rank 0 of 1. Returns NULL, or why its variables cannot be used. */
+char *launcher_detect(struct launcher *launcher);
+/* The same for a rank that bindcheck's own mpiexec started, whatever else is in the environment. */
+char *launcher_detect_own(struct launcher *launcher);
+/* How many tasks srun gave the node at this index of the node list; 0 if unknown. */
+int launcher_tasks_on_node(int index);
+/* This process says what every rank would, such as that an option is wrong. */
+bool launcher_is_spokesman(void);
 /* The launcher's socket for MPI, or -1. */
 int launcher_pmi_fd(void);
 /* Call just before exiting. If MPI was left unfinalized, hydra would take the closing of that

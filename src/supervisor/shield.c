@@ -1,57 +1,46 @@
-#include "model/outcome.h"
-#include "supervisor/supervisor.h"
+#include "supervisor/shield.h"
+
 #include "util/process.h"
 
-#include <errno.h>
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 
-static int await_supervisor(pid_t supervisor, int signals, double longest_stop)
+int shield_await(const struct shield *shield, pid_t child)
 {
-	double kill_at = INFINITY;
+	struct pollfd signals = {.fd = shield->signals, .events = POLLIN};
+	double stop_expires = INFINITY;
 
 	for (;;) {
 		int status, request;
 		pid_t changed;
 
-		while ((request = signals_next(signals)))
-			kill(supervisor, request);
+		while ((request = signals_next(shield->signals)))
+			kill(child, request);
 		while ((changed = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0) {
-			if (changed != supervisor)
+			if (changed != child)
 				continue;
 			if (WIFEXITED(status) || WIFSIGNALED(status))
-				return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAULT;
-			kill_at = WIFSTOPPED(status) ? clock_now() + longest_stop : INFINITY;
+				return WIFEXITED(status) ? WEXITSTATUS(status) : SHIELD_NO_CODE;
+			stop_expires =
+				WIFSTOPPED(status) ? clock_now() + shield->longest_stop : INFINITY;
 		}
-		/* It has been reported by now, and the launcher would wait for it for ever. */
+		const double kill_at = LESSER(shield->kill_at, stop_expires);
+
 		if (clock_now() >= kill_at) {
-			kill(supervisor, SIGKILL);
-			return EXIT_FAULT;
+			kill(child, SIGKILL);
+			return SHIELD_NO_CODE;
 		}
-		poll(&(struct pollfd){.fd = signals, .events = POLLIN}, 1, clock_ms_until(kill_at));
+		poll(&signals, 1, clock_ms_until(kill_at));
 	}
 }
 
-int supervisor_run_shielded(const struct supervisor_plan *plan)
+bool asked_to_end(void)
 {
-	const int signals = signals_open();
+	sigset_t pending;
 
-	process_adopt_orphans();
-	const pid_t supervisor = process_fork_dependent(SIGTERM);
-
-	if (supervisor == 0)
-		exit(supervisor_run(plan));
-	if (supervisor < 0) {
-		complain("rank %d cannot fork: %s", plan->place.rank, strerror(errno));
-		return EXIT_FAULT;
-	}
-	const int code = await_supervisor(supervisor, signals,
-	                                  job_setup_timeout(plan->job, 0, plan->place.nranks) + 2);
-
-	process_end_descendants(0.5);
-	return code;
+	sigpending(&pending);
+	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+	       sigismember(&pending, SIGHUP);
 }

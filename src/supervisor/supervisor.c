@@ -1,14 +1,14 @@
 #include "supervisor/supervisor.h"
 
 #include "model/outcome.h"
-#include "supervisor/child.h"
-#include "supervisor/launcher.h"
-#include "util/net.h"
+#include "supervisor/internal.h"
+#include "supervisor/shield.h"
 #include "util/process.h"
 #include "util/text.h"
 
 #include <errno.h>
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,86 +17,6 @@
 #define KILL_PATIENCE_SECONDS 5.0
 #define LEAVING_SECONDS 0.5
 #define SIGNAL_GRACE_SECONDS 2.0
-#define RUNNING (-1)
-
-struct supervisor {
-	const struct supervisor_plan *plan;
-	struct seat seat;
-	int signals;
-	struct channel coordinator;
-	struct child *worker;
-	/* The MPI worker that carried the ticket, until its checks are due. */
-	struct child *parked;
-	double give_up_at;
-	int signal_received;
-	int exit_code;
-};
-
-static double setup_timeout(const struct supervisor *self)
-{
-	return job_setup_timeout(self->plan->job, 0, self->seat.place.nranks);
-}
-
-static void give_up(struct supervisor *self, const char *reason, const char *detail)
-{
-	complain("rank %d on %s: %s%s", self->seat.place.rank, self->seat.host, reason, detail);
-	self->exit_code = EXIT_FAULT;
-}
-
-static void join_coordinator(struct supervisor *self, const char *ticket)
-{
-	const int token_length = (int)strcspn(ticket, "@");
-	const int fd = ticket[token_length]
-	                       ? net_connect(ticket + token_length + 1, setup_timeout(self))
-	                       : -EINVAL;
-
-	if (fd < 0) {
-		give_up(self, "cannot reach the coordinator: ", strerror(-fd));
-		return;
-	}
-	self->give_up_at = INFINITY;
-	channel_open(&self->coordinator, fd);
-	channel_say(&self->coordinator, "hello",
-	            json_pack("{so so so sf}", "token",
-	                      text_format_json("%.*s", token_length, ticket), "place",
-	                      place_to_json(&self->seat.place), "host",
-	                      text_to_json(self->seat.host), "retry_window",
-	                      environment_retry_window(self->plan->job)));
-}
-
-static void begin_rendezvous(struct supervisor *self)
-{
-	const char *ticket = self->plan->ticket;
-
-	/* A second later than the coordinator, whose report must come first. */
-	self->give_up_at = clock_now() + setup_timeout(self) + 1;
-	self->parked = child_start(self->plan->job, &self->seat, true, NULL);
-	if (self->parked)
-		channel_say(&self->parked->channel, "rendezvous",
-		            json_pack("{ss}", "ticket", ticket ? ticket : ""));
-	else
-		give_up(self, "cannot start the MPI worker: ", strerror(errno));
-}
-
-static void tend_parked(struct supervisor *self)
-{
-	struct child *parked = self->parked;
-
-	capture_drain(&parked->capture, NULL);
-	json_auto_t *message = channel_receive(&parked->channel);
-
-	if (message_is(message, "failed")) {
-		give_up(self, field_text(message, "message"), "");
-	} else if (channel_is_open(&self->coordinator)) {
-		return;
-	} else if (message) {
-		join_coordinator(self, field_text(message, "ticket"));
-	} else if (child_reap(parked)) {
-		AUTO_TEXT end = child_describe_end(parked);
-
-		give_up(self, "before the ranks met, its MPI worker ", end);
-	}
-}
 
 static void report_position(struct supervisor *self)
 {
@@ -175,9 +95,25 @@ static void send_sample(struct supervisor *self)
 	channel_say(&self->coordinator, "sample", sample);
 }
 
+/* Only what the launcher left open. */
+static void take_place(struct place *own, const struct place *counted)
+{
+	if (own->local_rank < 0)
+		own->local_rank = counted->local_rank;
+	if (!own->local_nranks)
+		own->local_nranks = counted->local_nranks;
+}
+
 static void obey(struct supervisor *self, const json_t *order)
 {
-	if (message_is(order, "start")) {
+	self->silence = 0;
+	if (message_is(order, "pulse"))
+		return;
+	if (message_is(order, "place")) {
+		const struct place counted = place_from_json(order);
+
+		take_place(&self->seat.place, &counted);
+	} else if (message_is(order, "start")) {
 		start_worker(self, order);
 	} else if (message_is(order, "sample")) {
 		send_sample(self);
@@ -251,18 +187,11 @@ static void step(struct supervisor *self)
 		tend_coordinator(self);
 	if (self->exit_code != RUNNING)
 		return;
-	if (self->parked)
-		tend_parked(self);
 	if (self->worker) {
 		channel_flush(&self->worker->channel);
 		tend_worker(self);
 	}
-	if (clock_now() < self->give_up_at)
-		return;
-	if (self->signal_received)
-		self->exit_code = EXIT_SIGNAL_BASE + self->signal_received;
-	else
-		give_up(self, "gave up waiting for the other ranks in MPI_Init", "");
+	contact_tend(self);
 }
 
 static void leave(struct supervisor *self)
@@ -276,22 +205,49 @@ static void leave(struct supervisor *self)
 	channel_close(&self->coordinator);
 }
 
-int supervisor_run(const struct supervisor_plan *plan)
+static int supervise(const struct supervisor_plan *plan, int signals)
 {
+	const struct launcher *launcher = plan->launcher;
 	struct supervisor self = {
 		.plan = plan,
-		.seat = seat_take(plan->job, &plan->place, launcher_uses_one_host(&plan->place)),
-		.signals = signals_open(),
+		.seat = seat_take(plan->job, &launcher->place, launcher->node_name,
+	                          launcher->one_host),
+		.signals = signals,
 		.coordinator = CHANNEL_CLOSED,
 		.exit_code = RUNNING,
 	};
 
-	if (plan->rendezvous)
-		begin_rendezvous(&self);
-	if (plan->ticket)
-		join_coordinator(&self, plan->ticket);
+	contact_begin(&self);
 	while (self.exit_code == RUNNING)
 		step(&self);
 	leave(&self);
 	return self.exit_code;
+}
+
+int supervisor_run(const struct supervisor_plan *plan)
+{
+	const struct place *place = &plan->launcher->place;
+	/* A stopped supervisor has been reported by then, and the launcher would wait for ever. */
+	const struct shield shield = {
+		.signals = signals_open(),
+		.kill_at = INFINITY,
+		.longest_stop = job_setup_timeout(plan->job, 0, place->nranks) + 2,
+	};
+
+	/* Hydra's way of saying that another rank has ended, which is the coordinator's business.
+	 */
+	signal(SIGUSR1, SIG_IGN);
+	process_adopt_orphans();
+	const pid_t supervisor = process_fork_dependent(SIGTERM);
+
+	if (supervisor == 0)
+		exit(supervise(plan, shield.signals));
+	if (supervisor < 0) {
+		complain("rank %d cannot fork: %s", place->rank, strerror(errno));
+		return EXIT_FAULT;
+	}
+	const int code = shield_await(&shield, supervisor);
+
+	process_end_descendants(LEAVING_SECONDS);
+	return code == SHIELD_NO_CODE ? EXIT_FAULT : code;
 }

@@ -3,21 +3,24 @@
 #ifndef BINDCHECK_SUPERVISOR_SUPERVISOR_H
 #define BINDCHECK_SUPERVISOR_SUPERVISOR_H
 
-#include "model/job.h"
+#include "supervisor/launcher.h"
 
 struct supervisor_plan {
 	const struct job *job;
-	struct place place;
-	/* "TOKEN@ADDRESS" of the coordinator, or NULL to learn it from rank 0. */
-	const char *ticket;
-	/* The ranks pass the ticket over MPI, because the user's launcher started them. */
-	bool rendezvous;
+	const struct launcher *launcher;
+	/* The coordinator's, or NULL to learn them from rank 0 over MPI. */
+	const char *address, *token;
+	/* Rank 0 passes them to the others over MPI. */
+	bool meets_over_mpi;
+	/* The address is that of --rendezvous, where nobody may be listening yet. */
+	bool patient;
+	/* The coordinator started this rank on its own machine, and cannot vanish unnoticed. */
+	bool beside_coordinator;
+	double deadline;
 };
 
-/* Returns the run's exit code. */
+/* Returns the run's exit code. It works in a child process: hydra kills the whole job when a
+ * process that it started is killed, so that one only waits, and cleans up. */
 int supervisor_run(const struct supervisor_plan *plan);
-/* The same in a child process. Hydra kills the whole job when a process that it started is
- * killed, so that process only waits, and cleans up after the supervisor. */
-int supervisor_run_shielded(const struct supervisor_plan *plan);
 
 #endif

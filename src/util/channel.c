@@ -22,10 +22,20 @@ bool message_is(const json_t *message, const char *kind)
 	return strcmp(field_text(message, "is"), kind) == 0;
 }
 
-void channel_open(struct channel *channel, int fd)
+void channel_open_wary(struct channel *channel, int fd, size_t longest)
 {
 	*channel = CHANNEL_CLOSED;
-	lines_open(&channel->input, fd, LONGEST_MESSAGE);
+	lines_open(&channel->input, fd, longest);
+}
+
+void channel_trust(struct channel *channel)
+{
+	channel->input.longest = LONGEST_MESSAGE;
+}
+
+void channel_open(struct channel *channel, int fd)
+{
+	channel_open_wary(channel, fd, LONGEST_MESSAGE);
 }
 
 void channel_close(struct channel *channel)

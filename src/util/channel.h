@@ -21,6 +21,9 @@ json_t *message_new(const char *kind, json_t *fields);
 bool message_is(const json_t *message, const char *kind);
 
 void channel_open(struct channel *channel, int fd);
+/* For an unknown peer: a message of more than `longest` bytes closes it, until channel_trust(). */
+void channel_open_wary(struct channel *channel, int fd, size_t longest);
+void channel_trust(struct channel *channel);
 void channel_close(struct channel *channel);
 bool channel_is_open(const struct channel *channel);
 struct pollfd channel_pollfd(const struct channel *channel);

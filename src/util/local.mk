@@ -14,4 +14,6 @@ libbase_a_SOURCES += \
 	%D%/process.c \
 	%D%/process.h \
 	%D%/text.c \
-	%D%/text.h
+	%D%/text.h \
+	%D%/token.c \
+	%D%/token.h

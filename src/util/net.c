@@ -6,53 +6,100 @@
 #include <errno.h>
 #include <ifaddrs.h>
 #include <net/if.h>
+#include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
-#define MAX_IPS 64
-#define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
+#define SOCKET_TYPE (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
+
+bool net_is_loopback(const char *host)
+{
+	struct in_addr ip;
+
+	return !strcasecmp(host, "localhost") || !strcmp(host, "::1") ||
+	       (inet_pton(AF_INET, host, &ip) && ntohl(ip.s_addr) >> 24 == IN_LOOPBACKNET);
+}
+
+static bool leads_outward(const struct ifaddrs *interface)
+{
+	const struct sockaddr_in6 *ip = (const struct sockaddr_in6 *)interface->ifa_addr;
+
+	return ip && (interface->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP &&
+	       (ip->sin6_family == AF_INET ||
+	        (ip->sin6_family == AF_INET6 && !IN6_IS_ADDR_LINKLOCAL(&ip->sin6_addr)));
+}
 
 static char *outward_ips(void)
 {
 	struct ifaddrs *interfaces;
 	char *ips = NULL;
+	char ip[INET6_ADDRSTRLEN];
+	int count = 0;
 
 	if (getifaddrs(&interfaces))
 		return NULL;
-	for (const struct ifaddrs *it = interfaces; it; it = it->ifa_next) {
-		const struct sockaddr_in *ip = (const struct sockaddr_in *)it->ifa_addr;
-
-		if (ip && ip->sin_family == AF_INET &&
-		    (it->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP)
-			text_append(&ips, ",", "%s", inet_ntoa(ip->sin_addr));
-	}
+	for (const struct ifaddrs *it = interfaces; it; it = it->ifa_next)
+		if (leads_outward(it) && count++ < NET_MOST_ENDPOINTS &&
+		    !getnameinfo(it->ifa_addr, sizeof(struct sockaddr_in6), ip, sizeof(ip), NULL, 0,
+		                 NI_NUMERICHOST))
+			text_append(&ips, ",", "%s", ip);
 	freeifaddrs(interfaces);
 	return ips;
 }
 
-int net_listen(bool loopback_only, char **address)
+static int close_for_errno(int fd)
 {
-	struct sockaddr_in local = {
-		.sin_family = AF_INET,
-		.sin_addr.s_addr = htonl(loopback_only ? INADDR_LOOPBACK : INADDR_ANY),
-	};
-	socklen_t size = sizeof(local);
-	const int fd = socket(AF_INET, SOCK_STREAM | SOCKET_FLAGS, 0);
+	const int error = errno;
+
+	if (fd >= 0)
+		close(fd);
+	return -error;
+}
+
+/* The port is at the same offset in both families. */
+static in_port_t *port_of(struct sockaddr_storage *endpoint)
+{
+	return &((struct sockaddr_in *)endpoint)->sin_port;
+}
+
+static int listen_at(const char *ip, int *port)
+{
+	const int on = 1, off = 0;
+	AUTO_TEXT address = text_format("%s:%d", ip, *port);
+	struct endpoints local;
+	socklen_t size = sizeof(local.at[0]);
+
+	if (net_resolve(address, &local))
+		return -EAFNOSUPPORT;
+	const int fd = socket(local.at[0].ss_family, SOCKET_TYPE, 0);
 
 	if (fd < 0)
 		return -errno;
-	if (bind(fd, (struct sockaddr *)&local, size) || listen(fd, SOMAXCONN) ||
-	    getsockname(fd, (struct sockaddr *)&local, &size)) {
-		const int error = errno;
+	/* The last run's connections to a fixed port linger for a minute. */
+	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
+	setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof(off));
+	if (bind(fd, (struct sockaddr *)local.at, size) || listen(fd, SOMAXCONN) ||
+	    getsockname(fd, (struct sockaddr *)local.at, &size))
+		return close_for_errno(fd);
+	*port = ntohs(*port_of(local.at));
+	return fd;
+}
 
-		close(fd);
-		return -error;
-	}
-	AUTO_TEXT ips = loopback_only ? NULL : outward_ips();
+int net_listen(const char *loopback, int port, char **address)
+{
+	if (loopback && !strcasecmp(loopback, "localhost"))
+		loopback = NET_LOOPBACK;
+	int fd = listen_at(loopback ? loopback : "::", &port);
 
-	*address = text_format("%s:%d", ips ? ips : "127.0.0.1", ntohs(local.sin_port));
+	if (fd == -EAFNOSUPPORT && !loopback)
+		fd = listen_at("0.0.0.0", &port);
+	if (fd < 0)
+		return fd;
+	AUTO_TEXT ips = loopback ? text_format("%s", loopback) : outward_ips();
+
+	*address = text_format("%s:%d", ips ? ips : NET_LOOPBACK, port);
 	return fd;
 }
 
@@ -67,68 +114,103 @@ static int without_delay(int fd)
 
 int net_accept(int listener)
 {
-	return without_delay(accept4(listener, NULL, NULL, SOCKET_FLAGS));
+	return without_delay(accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
+}
+
+const char *net_resolve(const char *address, struct endpoints *endpoints)
+{
+	const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+	AUTO_TEXT hosts = text_format("%s", address);
+	char *colon = strrchr(hosts, ':');
+	int error = EAI_NONAME;
+
+	*endpoints = (struct endpoints){.count = 0};
+	if (colon)
+		*colon = '\0';
+	for (char *rest = hosts; colon && rest;) {
+		struct addrinfo *found;
+
+		error = getaddrinfo(strsep(&rest, ","), colon + 1, &hints, &found);
+		if (error)
+			continue;
+		for (const struct addrinfo *it = found; it; it = it->ai_next)
+			if (endpoints->count < NET_MOST_ENDPOINTS)
+				memcpy(&endpoints->at[endpoints->count++], it->ai_addr,
+				       it->ai_addrlen);
+		freeaddrinfo(found);
+	}
+	return endpoints->count ? NULL : gai_strerror(error);
+}
+
+bool net_is_here(const struct endpoints *endpoints)
+{
+	bool here = false;
+
+	for (int i = 0; i < endpoints->count && !here; i++) {
+		struct sockaddr_storage any_port = endpoints->at[i];
+		const int fd = socket(any_port.ss_family, SOCKET_TYPE, 0);
+
+		if (fd < 0)
+			continue;
+		*port_of(&any_port) = 0;
+		here = !bind(fd, (struct sockaddr *)&any_port, sizeof(any_port));
+		close(fd);
+	}
+	return here;
 }
 
 /* Returns the socket or -errno. */
-static int begin_connect(const char *ip, int port)
+static int begin_connect(const struct sockaddr_storage *peer)
 {
-	struct sockaddr_in peer = {.sin_family = AF_INET, .sin_port = htons((uint16_t)port)};
-
-	if (!inet_aton(ip, &peer.sin_addr))
-		return -EINVAL;
-	const int fd = socket(AF_INET, SOCK_STREAM | SOCKET_FLAGS, 0);
+	const int fd = socket(peer->ss_family, SOCKET_TYPE, 0);
 
 	if (fd >= 0 &&
-	    (!connect(fd, (struct sockaddr *)&peer, sizeof(peer)) || errno == EINPROGRESS))
+	    (!connect(fd, (const struct sockaddr *)peer, sizeof(*peer)) || errno == EINPROGRESS))
 		return fd;
-	const int error = errno;
-
-	close(fd);
-	return -error;
+	return close_for_errno(fd);
 }
 
-static int first_connected(struct pollfd *attempts, int count, double deadline)
+/* Returns the index of the attempt, or -errno. It closes those that fail. */
+static int first_connected(struct pollfd *attempts, int count, int pending, double deadline)
 {
-	int error = ETIMEDOUT;
+	int error = 0;
 
-	for (int left = count; left && poll(attempts, count, clock_ms_until(deadline)) > 0;) {
+	while (pending && poll(attempts, (nfds_t)count, clock_ms_until(deadline)) > 0) {
 		for (int i = 0; i < count; i++) {
-			const int fd = attempts[i].fd;
 			socklen_t size = sizeof(error);
 
 			if (!attempts[i].revents)
 				continue;
+			if (!getsockopt(attempts[i].fd, SOL_SOCKET, SO_ERROR, &error, &size) &&
+			    !error)
+				return i;
+			close(attempts[i].fd);
 			attempts[i].fd = -1;
-			left--;
-			if (!getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &size) && !error)
-				return without_delay(fd);
-			close(fd);
+			pending--;
 		}
 	}
-	return -error;
+	return pending || !error ? -ETIMEDOUT : -error;
 }
 
-int net_connect(const char *address, double seconds)
+int net_connect(struct endpoints *endpoints, double seconds)
 {
-	AUTO_TEXT ips = text_format("%s", address);
-	char *colon = strrchr(ips, ':');
-	struct pollfd attempts[MAX_IPS];
-	int count = 0, result = -EINVAL;
-	long long port;
+	struct pollfd attempts[NET_MOST_ENDPOINTS];
+	const int count = endpoints->count;
+	int pending = 0, first = -EINVAL;
 
-	if (!colon || !text_to_integer(colon + 1, 1, UINT16_MAX, &port))
-		return -EINVAL;
-	*colon = '\0';
-	for (char *rest = ips; rest && count < MAX_IPS;) {
-		result = begin_connect(strsep(&rest, ","), (int)port);
-		if (result >= 0)
-			attempts[count++] = (struct pollfd){.fd = result, .events = POLLOUT};
+	for (int i = 0; i < count; i++) {
+		first = begin_connect(&endpoints->at[i]);
+		attempts[i] = (struct pollfd){.fd = first, .events = POLLOUT};
+		pending += first >= 0;
 	}
-	if (count)
-		result = first_connected(attempts, count, clock_now() + seconds);
+	if (!pending)
+		return first;
+	first = first_connected(attempts, count, pending, clock_now() + seconds);
 	for (int i = 0; i < count; i++)
-		if (attempts[i].fd >= 0)
+		if (i != first && attempts[i].fd >= 0)
 			close(attempts[i].fd);
-	return result;
+	if (first < 0)
+		return first;
+	endpoints->at[first] = endpoints->at[--endpoints->count];
+	return without_delay(attempts[first].fd);
 }

@@ -5,7 +5,7 @@
 #include <mpi.h>
 #include <stdio.h>
 
-#define TICKET_SIZE 2048
+#define TICKET_SIZE 4096
 #define MUST_MPI(c, call) mpi_must(c, (ctx_call_begin(c, #call), call))
 
 static void mpi_must(struct ctx *c, int result)

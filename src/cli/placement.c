@@ -1,0 +1,137 @@
+#include "cli/placement.h"
+
+#include "cli/hostlist.h"
+#include "model/rankset.h"
+#include "util/net.h"
+#include "util/text.h"
+#include "util/token.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static char *refuse_own_launch_options(const struct launch_options *given,
+                                       const struct launcher *launcher)
+{
+	const char *option = given->hosts                 ? "--hosts"
+	                     : given->hostfile            ? "--hostfile"
+	                     : given->mpiexec_words.count ? "--mpiexec-args"
+	                                                  : NULL;
+
+	if (!option)
+		return NULL;
+	if (given->rendezvous.port)
+		return text_format("with %s bindcheck starts the ranks, so leave --rendezvous out",
+		                   option);
+	return text_format("with %s bindcheck starts the ranks, but %s has started this one; "
+	                   "leave it out, or give --standalone",
+	                   option, launcher->name);
+}
+
+static char *refuse_without_rendezvous(const struct launch_options *given,
+                                       const struct launcher *launcher)
+{
+	if (launcher->has_mpi && launcher->local_rank_from && !given->ranks_per_host)
+		return NULL;
+	return text_format(
+		"started by %s (%s=%d), where the ranks cannot meet over MPI. Give every "
+		"rank --rendezvous %s:29400 and the same secret in " TOKEN_VARIABLE "%s, "
+		"or give --standalone to test each machine alone",
+		launcher->name, launcher->rank_from, launcher->place.rank,
+		launcher->first_host || launcher->node_list ? "" : "HOST-OF-RANK-0",
+		launcher->node_list && !launcher->has_mpi ? ", or use srun --mpi=pmi2" : "");
+}
+
+static char *settle_rendezvous(struct rendezvous *rendezvous, const struct launcher *launcher)
+{
+	const char *token = getenv(TOKEN_VARIABLE), *first_host = launcher->first_host;
+	struct hostlist nodes = {0};
+
+	if (!launcher->name)
+		return text_format("--rendezvous needs a launcher to say which rank this is; to "
+		                   "start ranks by hand, set RANK and WORLD_SIZE");
+	if (!token || !*token || strlen(token) > LONGEST_TOKEN)
+		return text_format("--rendezvous needs a secret of 1 to %d bytes in " TOKEN_VARIABLE
+		                   ", the same for every rank",
+		                   LONGEST_TOKEN);
+	if (*rendezvous->host)
+		return NULL;
+	free(hostlist_add(&nodes, launcher->node_list ? launcher->node_list : "", 0));
+	if (nodes.count)
+		first_host = nodes.hosts[0].name;
+	snprintf(rendezvous->host, sizeof(rendezvous->host), "%s", first_host ? first_host : "");
+	hostlist_release(&nodes);
+	if (*rendezvous->host)
+		return NULL;
+	return text_format("%s does not say where rank 0 runs, so --rendezvous needs that host",
+	                   launcher->name);
+}
+
+static char *settle_size(const struct launch_options *given, struct launcher *launcher)
+{
+	struct place *place = &launcher->place;
+	const int each = GREATER(given->ranks_per_host, 1);
+	const int nranks = place->nranks ? place->nranks * each : given->nranks;
+
+	if (!nranks)
+		return text_format("%s does not say how many ranks there are in all, so give -n",
+		                   launcher->name);
+	if (given->nranks && given->nranks != nranks)
+		return text_format("-n says %d ranks, but the launcher started %d; leave -n out",
+		                   given->nranks, nranks);
+	if (nranks > MAX_RANKS)
+		return text_format("%d ranks are more than the %d that bindcheck supports", nranks,
+		                   MAX_RANKS);
+	if (nranks % each)
+		return text_format("-n %d is no multiple of --ranks-per-host %d", nranks, each);
+	if (place->rank * each >= nranks)
+		return text_format("%s=%d is too high for -n %d", launcher->rank_from, place->rank,
+		                   nranks);
+	if (given->ranks_per_host && place->local_nranks > 1)
+		return text_format(
+			"--ranks-per-host needs one process on each host, but %s started "
+			"%d here",
+			launcher->name, place->local_nranks);
+	place->nranks = nranks;
+	if (given->ranks_per_host) {
+		*place = (struct place){place->rank * each, nranks, 0, each};
+		launcher->local_rank_from = "--ranks-per-host";
+		launcher->has_mpi = false;
+	}
+	return NULL;
+}
+
+char *placement_settle(struct options *options, struct launcher *launcher)
+{
+	struct launch_options *given = &options->launch;
+	char *problem = refuse_own_launch_options(given, launcher);
+
+	if (!problem)
+		problem = given->rendezvous.port ? settle_rendezvous(&given->rendezvous, launcher)
+		                                 : refuse_without_rendezvous(given, launcher);
+	if (!problem)
+		problem = settle_size(given, launcher);
+	if (!problem && options->job.sim_hosts > launcher->place.nranks)
+		problem = text_format("%d simulated hosts need as many ranks, not %d",
+		                      options->job.sim_hosts, launcher->place.nranks);
+	return problem;
+}
+
+json_t *placement_roster(const struct options *options, const struct launcher *launcher)
+{
+	struct hostlist nodes = {0};
+
+	if (!launcher->node_list || options->job.sim_hosts || getenv(NODE_NAME_VARIABLE))
+		return NULL;
+	AUTO_TEXT problem = hostlist_add(&nodes, launcher->node_list, 0);
+
+	for (int i = 0; i < nodes.count; i++)
+		nodes.hosts[i].slots = options->launch.ranks_per_host
+		                               ? options->launch.ranks_per_host
+		                               : launcher_tasks_on_node(i);
+	json_t *roster = !problem && hostlist_total_slots(&nodes) == launcher->place.nranks
+	                         ? hostlist_roster(&nodes)
+	                         : NULL;
+
+	hostlist_release(&nodes);
+	return roster;
+}

@@ -1,0 +1,14 @@
+/* Where a launched process stands, from its launcher's variables and its options together. */
+#ifndef BINDCHECK_CLI_PLACEMENT_H
+#define BINDCHECK_CLI_PLACEMENT_H
+
+#include "cli/options.h"
+#include "supervisor/launcher.h"
+
+/* Completes the launcher's place, and the host of --rendezvous. Under --ranks-per-host the place
+ * becomes that of this process's first rank. Returns NULL, or why the ranks could not meet. */
+char *placement_settle(struct options *options, struct launcher *launcher);
+/* The host of each rank if the launcher lists them, or NULL. */
+json_t *placement_roster(const struct options *options, const struct launcher *launcher);
+
+#endif

@@ -1,0 +1,206 @@
+/* This process is a rank that the user's launcher started. One such rank also coordinates. */
+#include "cli/commands.h"
+#include "cli/invocation.h"
+#include "cli/placement.h"
+#include "model/outcome.h"
+#include "supervisor/dial.h"
+#include "supervisor/supervisor.h"
+#include "util/net.h"
+#include "util/process.h"
+#include "util/text.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+/* Enough for a supervisor to have its worker abort, and then to kill it. */
+#define LEAVING_SECONDS 3.0
+
+static const struct rendezvous *rendezvous_of(const struct invocation *self)
+{
+	return self->options->launch.rendezvous.port ? &self->options->launch.rendezvous : NULL;
+}
+
+static char *rendezvous_address(const struct invocation *self)
+{
+	const struct rendezvous *rendezvous = rendezvous_of(self);
+
+	return rendezvous ? text_format("%s:%d", rendezvous->host, rendezvous->port) : NULL;
+}
+
+static int supervise(const struct invocation *self, const char *address, const char *token)
+{
+	return supervisor_run(&(struct supervisor_plan){
+		.job = &self->options->job,
+		.launcher = &self->launcher,
+		.address = address,
+		.token = token,
+		.meets_over_mpi = !rendezvous_of(self),
+		.patient = rendezvous_of(self),
+		.deadline = self->deadline,
+	});
+}
+
+static int follow(const struct invocation *self)
+{
+	AUTO_TEXT address = rendezvous_address(self);
+
+	return supervise(self, address, getenv(TOKEN_VARIABLE));
+}
+
+static char *open_team(struct invocation *self)
+{
+	const struct rendezvous *rendezvous = rendezvous_of(self);
+	json_auto_t *roster = placement_roster(self->options, &self->launcher);
+	struct invitation invitation = {.nranks = self->launcher.place.nranks, .roster = roster};
+
+	if (rendezvous) {
+		invitation.loopback = net_is_loopback(rendezvous->host) ? rendezvous->host : NULL;
+		invitation.port = rendezvous->port;
+		invitation.token = getenv(TOKEN_VARIABLE);
+		invitation.job_id = self->launcher.job_id;
+	} else if (self->launcher.one_host) {
+		invitation.loopback = NET_LOOPBACK;
+	}
+	return invocation_open_team(self, &invitation);
+}
+
+static double setup_timeout(const struct invocation *self)
+{
+	return job_setup_timeout(&self->options->job, 0, self->launcher.place.nranks);
+}
+
+/* A rank that finds the port free may just have come after the run was over. It must not replace
+ * that run's report with one that blames the ranks that were on time. */
+static bool most_ranks_arrive(struct invocation *self)
+{
+	struct team *team = &self->team;
+	const double until = clock_now() + setup_timeout(self) / 2;
+
+	while (2 * evidence_ranks_in(&team->evidence, RANK_ABSENT).count >= team->evidence.nranks) {
+		if (clock_now() >= until || team_is_interrupted(team))
+			return false;
+		team_pump(team, LESSER(until, team->deadline));
+	}
+	return true;
+}
+
+static int coordinate_or_dismiss(struct invocation *self)
+{
+	AUTO_TEXT address = rendezvous_address(self);
+	int code;
+
+	if (self->launcher.place.rank && !most_ranks_arrive(self)) {
+		complain("rank %d: rank 0 never showed up at %s, or the run was over before this "
+		         "rank started",
+		         self->launcher.place.rank, address);
+		code = self->team.signal_received ? EXIT_SIGNAL_BASE + self->team.signal_received
+		                                  : EXIT_FAULT;
+	} else {
+		AUTO_TEXT problem = invocation_open_outputs(self);
+
+		if (!problem)
+			return invocation_coordinate(self, NULL);
+		/* Only this rank knows, and the others would wait for it. */
+		complain("%s", problem);
+		step_await_arrivals(&self->team);
+		code = EXIT_USAGE;
+	}
+	step_dismiss(&self->team, code);
+	return code;
+}
+
+static int lead(struct invocation *self)
+{
+	struct team *team = &self->team;
+	const char *launcher = self->launcher.name;
+	AUTO_TEXT address = text_format("%s", team->admission.address);
+	AUTO_TEXT token = text_format("%s", team->admission.token);
+	AUTO_TEXT no_mpi =
+		self->options->launch.ranks_per_host
+			? text_format("MPI cannot join the ranks that --ranks-per-host starts")
+			: text_format("started by %s without the PMI that MPICH needs", launcher);
+	const pid_t own_rank = process_fork_dependent(SIGTERM);
+
+	if (own_rank == 0) {
+		team_close(team);
+		exit(supervise(self, address, token));
+	}
+	team->launch = invocation_describe_launch(&self->launcher,
+	                                          rendezvous_of(self) ? "rendezvous" : "mpi");
+	team->no_mpi = self->launcher.has_mpi ? NULL : no_mpi;
+	team->evidence.absence_spreads = !rendezvous_of(self);
+	const int code = coordinate_or_dismiss(self);
+
+	team_close(team);
+	process_await(own_rank, LEAVING_SECONDS);
+	return code;
+}
+
+/* If rank 0 is missing, somebody must say so. After half the timeout, whichever rank on the
+ * rendezvous host takes the port first stands in for it. */
+static bool should_lead(const struct invocation *self)
+{
+	AUTO_TEXT address = rendezvous_address(self);
+	const double patience = LESSER(setup_timeout(self), self->deadline - clock_now());
+
+	return !self->launcher.place.rank ||
+	       (address && dial_finds_vacancy(address, clock_now() + patience / 2));
+}
+
+/* The port is held by a rank that stood in, by another run, or by another program. */
+static bool a_coordinator_holds_port(const struct invocation *self)
+{
+	AUTO_TEXT address = rendezvous_address(self);
+
+	return address && (self->launcher.place.rank || dial_hears_coordinator(address));
+}
+
+static int run_rank(struct invocation *self)
+{
+	if (!should_lead(self))
+		return follow(self);
+	AUTO_TEXT problem = open_team(self);
+
+	if (!problem)
+		return lead(self);
+	if (errno == EADDRINUSE && a_coordinator_holds_port(self))
+		return follow(self);
+	complain("%s", problem);
+	return EXIT_UNTESTED;
+}
+
+/* Under --ranks-per-host, this process is the first rank of its host and starts the rest. */
+static void start_fellow_ranks(struct invocation *self, pid_t *fellows, int count)
+{
+	for (int i = 0; i < count; i++) {
+		fellows[i] = process_fork_dependent(SIGTERM);
+		if (fellows[i])
+			continue;
+		self->launcher.place.rank += i + 1;
+		self->launcher.place.local_rank = i + 1;
+		exit(follow(self));
+	}
+}
+
+int run_launched(struct invocation *self)
+{
+	AUTO_TEXT problem = placement_settle(self->options, &self->launcher);
+	const int fellow_count = GREATER(self->options->launch.ranks_per_host, 1) - 1;
+	pid_t fellows[MOST_LOCAL_RANKS];
+
+	if (problem)
+		return refuse_usage("%s", problem);
+	start_fellow_ranks(self, fellows, fellow_count);
+	const int code = run_rank(self);
+	const double until = clock_now() + LEAVING_SECONDS;
+
+	for (int i = 0; i < fellow_count; i++)
+		if (fellows[i] > 0 && !waitpid(fellows[i], NULL, WNOHANG))
+			kill(fellows[i], SIGTERM);
+	for (int i = 0; i < fellow_count; i++)
+		process_await(fellows[i], until - clock_now());
+	return code;
+}

@@ -1,0 +1,212 @@
+/* bindcheck starts the ranks itself, and coordinates from outside mpiexec. */
+#include "cli/commands.h"
+#include "cli/hostlist.h"
+#include "cli/invocation.h"
+#include "coordinator/launch.h"
+#include "model/outcome.h"
+#include "supervisor/gpu_count.h"
+#include "supervisor/supervisor.h"
+#include "util/net.h"
+#include "util/text.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#define DEFAULT_SIMULATED_GPUS 4
+
+static struct launch launch_of(const struct invocation *self, const json_t *roster)
+{
+	const struct mpiexec_words *words = &self->options->launch.mpiexec_words;
+
+	return (struct launch){&self->options->job, roster, words->text, words->count};
+}
+
+/* Makes ready to count GPUs, and returns when to give up. */
+static double begin_counting(const struct invocation *self)
+{
+	struct job *job = &self->options->job;
+
+	if (job->simulate && !job->sim_gpus)
+		job->sim_gpus = DEFAULT_SIMULATED_GPUS;
+	return LESSER(clock_now() + job_setup_timeout(job, 0, 1), self->deadline);
+}
+
+static int launch_and_coordinate(struct invocation *self, const struct invitation *invitation,
+                                 const char *caveat)
+{
+	const struct launch launch = launch_of(self, invitation->roster);
+	const struct launcher own = {
+		.name = "bindcheck", .rank_from = "PMI_RANK", .local_rank_from = "MPI_LOCALRANKID"};
+	AUTO_TEXT problem = invocation_open_team(self, invitation);
+
+	if (problem) {
+		complain("%s", problem);
+		return EXIT_UNTESTED;
+	}
+	self->team.launch = invocation_describe_launch(&own, "environment");
+	launch_ranks(&launch, &self->team);
+	const int code = invocation_coordinate(self, caveat);
+
+	team_close(&self->team);
+	return code;
+}
+
+static int run_here(struct invocation *self)
+{
+	const struct launch_options *given = &self->options->launch;
+	const struct job *job = &self->options->job;
+	const int sim_hosts = GREATER(job->sim_hosts, 1);
+	int nranks = given->nranks ? given->nranks : given->ranks_per_host * sim_hosts;
+
+	if (!nranks)
+		nranks = gpu_count(job, begin_counting(self)) * sim_hosts;
+	if (given->ranks_per_host && nranks != given->ranks_per_host * sim_hosts)
+		return refuse_usage("-n and --ranks-per-host disagree; leave one out");
+	if (nranks > MOST_LOCAL_RANKS)
+		return refuse_usage("%d ranks are more than the %d that one machine may run",
+		                    nranks, MOST_LOCAL_RANKS);
+	if (nranks && job->sim_hosts > nranks)
+		return refuse_usage("%d simulated hosts need as many ranks, not %d", job->sim_hosts,
+		                    nranks);
+	/* With no count, one rank goes and finds out why. */
+	return launch_and_coordinate(
+		self, &(struct invitation){.nranks = GREATER(nranks, 1), .loopback = NET_LOOPBACK},
+		nranks ? NULL : "The GPUs could not be counted, so one rank ran. Give -n.");
+}
+
+/* A host that does not say gets as many ranks as the largest, and the run finds out what is wrong
+ * with it. False if none says. */
+static bool ask_for_missing_counts(struct invocation *self, struct hostlist *list)
+{
+	json_auto_t *asked = json_array();
+	int *counts = must_calloc((size_t)list->count, sizeof(*counts));
+	const struct launch launch = launch_of(self, asked);
+	int most = 0;
+
+	for (int i = 0; i < list->count; i++)
+		if (!list->hosts[i].slots)
+			json_array_append_new(asked, json_string(list->hosts[i].name));
+	launch_count_gpus(&launch, self->signals, begin_counting(self), counts);
+	for (int i = 0; i < list->count; i++)
+		most = GREATER(most, counts[i]);
+	for (int i = 0, next = 0; i < list->count; i++) {
+		if (list->hosts[i].slots)
+			continue;
+		list->hosts[i].slots = counts[next] ? counts[next] : GREATER(most, 1);
+		next++;
+	}
+	free(counts);
+	return most;
+}
+
+/* It may be a pipe or the terminal, and there is nothing yet to report when a signal comes. */
+static char *read_hostfile(struct hostlist *list, const char *path)
+{
+	sigset_t none, blocked;
+
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, &blocked);
+	char *problem = hostlist_add_file(list, path);
+
+	sigprocmask(SIG_SETMASK, &blocked, NULL);
+	return problem;
+}
+
+static char *read_hosts(const struct options *options, struct hostlist *list)
+{
+	const struct launch_options *given = &options->launch;
+
+	if (given->hosts && given->hostfile)
+		return text_format("give --hosts or --hostfile, not both");
+	if (options->job.sim_hosts)
+		return text_format("--sim-hosts is for one machine, not for a list of hosts");
+	char *problem = given->hosts ? hostlist_add(list, given->hosts, 0)
+	                             : read_hostfile(list, given->hostfile);
+
+	if (problem || !list->count)
+		return problem ? problem : text_format("--hosts names no host");
+	for (int i = 0; given->ranks_per_host && i < list->count; i++)
+		list->hosts[i].slots = given->ranks_per_host;
+	return given->nranks ? hostlist_spread(list, given->nranks) : NULL;
+}
+
+static int run_on_hosts(struct invocation *self, struct hostlist *list)
+{
+	const bool counted = !hostlist_lacks_counts(list) || ask_for_missing_counts(self, list);
+	struct invitation invitation = {.nranks = hostlist_total_slots(list),
+	                                .loopback = NET_LOOPBACK};
+	struct job *job = &self->options->job;
+	const bool sizes_simulator = job->simulate && !job->sim_gpus;
+
+	if (invitation.nranks > MAX_RANKS)
+		return refuse_usage("%d ranks are more than the %d that bindcheck supports",
+		                    invitation.nranks, MAX_RANKS);
+	for (int i = 0; i < list->count; i++) {
+		if (!net_is_loopback(list->hosts[i].name))
+			invitation.loopback = NULL;
+		/* The simulated hosts are alike, however many ranks each runs. */
+		if (sizes_simulator)
+			job->sim_gpus = GREATER(job->sim_gpus, list->hosts[i].slots);
+	}
+	json_auto_t *roster = invitation.roster = hostlist_roster(list);
+
+	return launch_and_coordinate(self, &invitation,
+	                             counted ? NULL
+	                                     : "The GPUs could not be counted, so one rank ran on "
+	                                       "each host. Give --ranks-per-host.");
+}
+
+int run_own_ranks(struct invocation *self)
+{
+	const struct launch_options *given = &self->options->launch;
+	struct hostlist list = {0};
+	AUTO_TEXT problem =
+		given->hosts || given->hostfile ? read_hosts(self->options, &list) : NULL;
+	int code;
+
+	if (!problem)
+		problem = invocation_open_outputs(self);
+	if (problem)
+		code = refuse_usage("%s", problem);
+	else
+		code = list.count ? run_on_hosts(self, &list) : run_here(self);
+	hostlist_release(&list);
+	return code;
+}
+
+int command_supervise(void)
+{
+	json_auto_t *job_json = variable_get_json(JOB_VARIABLE);
+	json_auto_t *errand = variable_get_json(ERRAND_VARIABLE);
+	const struct job job = job_from_json(job_json);
+	struct launcher launcher;
+	AUTO_TEXT problem = launcher_detect_own(&launcher);
+
+	if (!job_json || !errand)
+		return refuse_usage("'%s' is for 'bindcheck run' to call", SUPERVISE_COMMAND);
+	if (problem)
+		return refuse_usage("%s", problem);
+	/* A host that lacks the folder can be tested all the same. */
+	if (*field_text(errand, "folder") && chdir(field_text(errand, "folder")))
+		unsetenv("PWD");
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	if (field_flag(errand, "only_count_gpus")) {
+		printf(GPU_COUNT_LABEL " %d %d\n", launcher.place.rank,
+		       gpu_count(&job, clock_now() + job_setup_timeout(&job, 0, 1)));
+		return EXIT_NO_FAULT;
+	}
+	const int code = supervisor_run(&(struct supervisor_plan){
+		.job = &job,
+		.launcher = &launcher,
+		.address = getenv(COORDINATOR_VARIABLE),
+		.token = getenv(TOKEN_VARIABLE),
+		.beside_coordinator = field_flag(errand, "beside_coordinator"),
+		.deadline = INFINITY,
+	});
+
+	launcher_take_leave();
+	return code;
+}

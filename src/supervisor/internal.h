@@ -1,0 +1,30 @@
+/* What supervisor.c and contact.c share. */
+#ifndef BINDCHECK_SUPERVISOR_INTERNAL_H
+#define BINDCHECK_SUPERVISOR_INTERNAL_H
+
+#include "supervisor/child.h"
+#include "supervisor/supervisor.h"
+
+#define RUNNING (-1)
+
+struct supervisor {
+	const struct supervisor_plan *plan;
+	struct seat seat;
+	int signals;
+	struct channel coordinator;
+	struct child *worker;
+	/* The MPI worker that carried the ticket, until its checks are due. */
+	struct child *parked;
+	double give_up_at;
+	/* For how long this process has run without hearing from the coordinator */
+	double silence, last_tick;
+	int signal_received;
+	int exit_code;
+};
+
+/* Finds the coordinator, or starts the MPI worker that will. */
+void contact_begin(struct supervisor *self);
+/* Goes on with that, and gives up on a coordinator that cannot be found or falls silent. */
+void contact_tend(struct supervisor *self);
+
+#endif
