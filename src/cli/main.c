@@ -24,7 +24,6 @@ static const struct command commands[] = {
 
 int refuse_usage(const char *format, ...)
 {
-	struct place place;
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -32,9 +31,8 @@ int refuse_usage(const char *format, ...)
 	va_end(arguments);
 
 	json_auto_t *printable = text_to_json(message);
-	AUTO_TEXT unusable_launcher = launcher_detect(&place);
 
-	if (place.rank == 0 || unusable_launcher)
+	if (launcher_is_spokesman())
 		complain("%s", json_string_value(printable));
 	return EXIT_USAGE;
 }

@@ -1,5 +1,6 @@
 #include "coordinator/coordinator.h"
 
+#include "coordinator/launch.h"
 #include "coordinator/policy.h"
 #include "coordinator/record.h"
 #include "util/process.h"
@@ -109,6 +110,8 @@ static void await_arrivals(struct run *run)
 	}
 	struct diagnosis diagnosis = diagnose(&run->team->evidence);
 
+	if (diagnosis.findings.count)
+		launch_explain_absence(run->team, &diagnosis.findings.items[0]);
 	if (run->team->launcher_status >= 0 && diagnosis.findings.count)
 		explain_launcher_exit(run, &diagnosis.findings.items[0]);
 	findings_merge(&run->record.findings, &diagnosis.findings, NULL);
@@ -254,6 +257,8 @@ int coordinator_run(struct team *team, const struct run_plan *plan)
 		.policy = {.job = team->job, .nranks = team->evidence.nranks},
 	};
 
+	if (team->no_mpi)
+		run.policy.no_mpi = text_format("%s", team->no_mpi);
 	record_open(&run.record, team, plan->seed, plan->strict);
 	team->on_tick = show_progress;
 	team->tick_listener = &run;

@@ -28,6 +28,7 @@ void record_open(struct record *record, const struct team *team, uint64_t seed, 
 	                  strict, "verdict", "exit_code", "complete", false, "seconds", "timeouts",
 	                  "libraries", "ranks", team->evidence.table, "checks", "findings",
 	                  "barrier_order", "warnings", "settings", "notes");
+	json_object_set(record->json, "launch", team->launch);
 	if (job->share_gpu)
 		record_note(record,
 		            "--share-gpu makes NCCL take each rank for a host of its own. That "

@@ -93,6 +93,18 @@ static void print_host_rows(FILE *out, const json_t *ranks, json_t *hosts)
 	}
 }
 
+static void print_launch(struct terminal *terminal, const json_t *launch)
+{
+	const char *meeting = field_text(launch, "meeting");
+
+	if (launch && strcmp(meeting, "environment"))
+		terminal_line(terminal, TONE_PLAIN, "", 0,
+		              "Started by %s: rank from %s, local rank from %s, meeting %s",
+		              field_text(launch, "launcher"), field_text(launch, "rank_from"),
+		              field_text(launch, "local_rank_from"),
+		              strcmp(meeting, "mpi") ? "at --rendezvous" : "over MPI");
+}
+
 void text_print_layout(struct text_report *report, const json_t *record)
 {
 	struct terminal *terminal = &report->terminal;
@@ -107,6 +119,7 @@ void text_print_layout(struct text_report *report, const json_t *record)
 		field_text(record, "version"), nranks, text_plural((long)nranks),
 		json_object_size(hosts), text_plural((long)json_object_size(hosts)),
 		field_text(record, "level"), json_integer_value(json_object_get(record, "seed")));
+	print_launch(terminal, json_object_get(record, "launch"));
 	if (field_flag(record, "simulated"))
 		terminal_line(terminal, TONE_NOTABLE, "SIMULATED:", 0, "no real GPU was tested");
 	if (json_is_object(libraries))
