@@ -1,0 +1,8 @@
+examplesdir = $(docdir)/examples
+dist_examples_SCRIPTS = %D%/slurm-prolog %D%/validate.sbatch
+dist_examples_DATA = \
+	%D%/github-workflow.yml \
+	%D%/kubernetes-init-container.yaml \
+	%D%/kubernetes-job.yaml
+
+include tests/cluster/local.mk

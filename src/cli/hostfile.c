@@ -8,6 +8,7 @@
 
 #define LARGEST_FILE (1 << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define BLANKS " \t"
 
 static bool is_separator(char character)
@@ -57,6 +58,9 @@ static char *read_line(struct hostlist *list, char *line)
 	char *problem = NULL, *rest;
 
 	line[strcspn(line, "#")] = '\0';
+	/* Text that is pasted from a web page has them. */
+	for (char *blank = line; (blank = strstr(blank, NO_BREAK_SPACE));)
+		memset(blank, ' ', strlen(NO_BREAK_SPACE));
 	close_up_separators(line);
 	const char *hosts = strtok_r(line, " ", &rest);
 

@@ -204,6 +204,7 @@ int command_supervise(void)
 		.address = getenv(COORDINATOR_VARIABLE),
 		.token = getenv(TOKEN_VARIABLE),
 		.beside_coordinator = field_flag(errand, "beside_coordinator"),
+		.outlives_launcher = !field_flag(errand, "beside_coordinator"),
 		.deadline = INFINITY,
 	});
 

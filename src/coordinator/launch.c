@@ -198,15 +198,32 @@ void launch_count_gpus(const struct launch *launch, int signals, double deadline
 	lines_close(&output);
 }
 
-static bool is_one_host(const json_t *roster)
+static bool share_a_host(const struct evidence *evidence, const struct rankset *ranks)
 {
-	return roster && json_equal(json_array_get(roster, 0),
-	                            json_array_get(roster, json_array_size(roster) - 1));
+	const char *first = field_text(evidence_row(evidence, rankset_next(ranks, 0)), "host");
+
+	FOR_EACH_RANK(rank, ranks) {
+		if (strcmp(field_text(evidence_row(evidence, rank), "host"), first))
+			return false;
+	}
+	return true;
+}
+
+/* With the hosts listed, even a lone one is named. But an mpiexec that gives up takes with it
+ * whichever hosts were still on their way. */
+static void name_absent_hosts(const struct team *team, struct finding *finding)
+{
+	const struct rankset absent = evidence_ranks_in(&team->evidence, RANK_ABSENT);
+	const bool one_host = share_a_host(&team->evidence, &absent);
+
+	if (team->launcher_status < 0 && one_host)
+		finding->ranks = absent;
+	else if (team->launcher_status >= 0 && !one_host)
+		finding->ranks = (struct rankset){0};
 }
 
 void launch_explain_absence(const struct team *team, struct finding *finding)
 {
-	const struct rankset absent = evidence_ranks_in(&team->evidence, RANK_ABSENT);
 	const char *meeting = field_text(team->launch, "meeting");
 
 	if (finding->cause != CAUSE_RANK_MISSING)
@@ -223,7 +240,6 @@ void launch_explain_absence(const struct team *team, struct finding *finding)
 			"Check that ssh reaches each host without a prompt, that bindcheck and "
 			"MPICH are at the same paths there, and that it can connect back to "
 			"this machine; --mpiexec-args '-iface NAME' chooses the network.";
-		if (is_one_host(team->admission.roster) && team->launcher_status < 0)
-			finding->ranks = absent;
+		name_absent_hosts(team, finding);
 	}
 }

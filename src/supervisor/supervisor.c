@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define SAMPLE_MS 50
 /* A real worker can take seconds to hand its GPU memory back. */
@@ -217,6 +218,8 @@ static int supervise(const struct supervisor_plan *plan, int signals)
 		.exit_code = RUNNING,
 	};
 
+	if (plan->outlives_launcher)
+		setsid();
 	contact_begin(&self);
 	while (self.exit_code == RUNNING)
 		step(&self);
@@ -238,7 +241,7 @@ int supervisor_run(const struct supervisor_plan *plan)
 	 */
 	signal(SIGUSR1, SIG_IGN);
 	process_adopt_orphans();
-	const pid_t supervisor = process_fork_dependent(SIGTERM);
+	const pid_t supervisor = process_fork_dependent(plan->outlives_launcher ? 0 : SIGTERM);
 
 	if (supervisor == 0)
 		exit(supervise(plan, shield.signals));

@@ -16,6 +16,8 @@ struct supervisor_plan {
 	bool patient;
 	/* The coordinator started this rank on its own machine, and cannot vanish unnoticed. */
 	bool beside_coordinator;
+	/* When one host crashes, hydra kills the ranks of the others, which hides the culprit. */
+	bool outlives_launcher;
 	double deadline;
 };
 

@@ -1,0 +1,37 @@
+# A pod that starts training only if its GPUs pass. "kubectl describe pod" shows why they did not.
+apiVersion: v1
+kind: Pod
+metadata:
+  name: gated-training
+spec:
+  restartPolicy: Never
+  initContainers:
+    - name: bindcheck
+      image: your-training-image
+      command: [bindcheck, run]
+      args:
+        # This node alone, even if the pod belongs to an indexed Job or a PyTorchJob.
+        - --standalone
+        - --level=quick
+        - --deadline=60
+        - --drain-reason=/dev/termination-log
+      env:
+        - name: BINDCHECK_NODE_NAME
+          valueFrom:
+            fieldRef: {fieldPath: spec.nodeName}
+      resources:
+        limits:
+          nvidia.com/gpu: 8
+      volumeMounts:
+        - {name: shm, mountPath: /dev/shm}
+  containers:
+    - name: train
+      image: your-training-image
+      resources:
+        limits:
+          nvidia.com/gpu: 8
+      volumeMounts:
+        - {name: shm, mountPath: /dev/shm}
+  volumes:
+    - name: shm
+      emptyDir: {medium: Memory}
