@@ -23,6 +23,7 @@ include src/diagnose/local.mk
 include src/coordinator/local.mk
 include src/report/local.mk
 include src/cli/local.mk
+include src/explain/local.mk
 include src/sim/local.mk
 include src/oracle/local.mk
 include tests/local.mk

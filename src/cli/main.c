@@ -19,6 +19,8 @@ static const struct command commands[] = {
 	{"run", "[-n RANKS] [OPTION]... [GLOB]...", "Run the checks, or those that match", FOR_RUN,
          command_run},
 	{"list", "[GLOB]...", "List the checks", FOR_LIST, command_list},
+	{"explain", "[FILE|DIR|-]...", "Find the root cause in a job's logs", FOR_EXPLAIN,
+         command_explain},
 	{"sim", "--libdir", "Locate the simulated CUDA and NCCL", FOR_SIM, command_sim},
 };
 

@@ -1,0 +1,51 @@
+/* What PyTorch's distributed package, Horovod and their like say when ranks wait or disagree. */
+#include "diagnose/rules/table.h"
+
+#define RANK_LIST "(?<word>\\d[\\d, ]*)"
+
+static const struct warn_rule rules[] = {
+	WAIT(WATCHDOG, HANG, 24, "PyTorch 1.7+", "collective operation timeout|before timing out",
+	     "^.*SeqNum=(?<number>\\d+), OpType=(?<word>\\w+)(, NumelIn=(?<size>\\d+))?|operation timeout",
+	     "a collective did not finish in time",
+	     "[Rank 1] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=7, OpType=ALLREDUCE, NumelIn=64, NumelOut=64, Timeout(ms)=600000) ran for 600010 milliseconds before timing out."),
+	WAIT(UNIQUE_ID, RANK_MISSING, 38, "PyTorch 1.11+", "retrieving ncclUniqueId from",
+	     "\\[(?<member>\\d+)\\] is setting up .*? by key '(?<word>[^']*)'.*([Tt]imeout|timed out)",
+	     "the rank that hands out a new communicator's id never did",
+	     "[1] is setting up NCCL communicator and retrieving ncclUniqueId from [0] via c10d key-value store by key '0', but store->get('0') got error: wait timeout after 600000ms"),
+	WAIT(NAMES_ABSENT, RANK_MISSING, 53, "PyTorch 1.9+", "failed to pass monitoredBarrier", "Ranks? " RANK_LIST " failed to pass",
+	     "the monitored barrier names the ranks that did not reach it", "[Rank 0]: Ranks 1, 2 failed to pass monitoredBarrier in 5000 ms"),
+	WAIT(NAMES_ABSENT, RANK_MISSING, 53, "PyTorch 1.11+", "but didn't join collective|are the lagging ranks", "\\[" RANK_LIST "\\] (finished collective|are the lagging)",
+	     "the desync report names the ranks that did not join the collective", "[3] finished collective #8, but didn't join collective #9 (count from 1)"),
+	WAIT(NAMES_ABSENT, RANK_MISSING, 53, "Horovod", "missing ranks: ",
+	     "\\[missing ranks: " RANK_LIST "|ranks: [\\s:]?(?<word>\\d+)!?: \\[", "Horovod names the ranks that did not submit a tensor",
+	     "HorovodAllreduce_loss_0 [missing ranks: 1, 3]"),
+	WAIT(NONE, RANK_MISSING, 30, "Horovod", "waiting for remainder of ranks", NULL, "some ranks did not submit a tensor",
+	     "W stall_inspector.cc:105] One or more tensors were submitted by subset of ranks and are waiting for remainder of ranks for more than 60 seconds."),
+	WAIT(NONE, RANK_MISSING, 37, "PyTorch 1.8+", "in store based barrier on rank|waiting for clients. |RendezvousTimeoutError|Timed out waiting for all ranks",
+	     "on rank: (?<rank>\\d+)|/(?<world>\\d+) clients|Rendezvous|all ranks", "not every rank came to the job's first meeting",
+	     "DistStoreError: Timed out after 601 seconds waiting for clients. 3/4 clients joined."),
+	WAIT(NONE, RANK_MISSING, 28, "PyTorch", "client socket has timed out|Socket Timeout|wait timeout after|connect() timed out|waitForInput: poll for socket", NULL,
+	     "the store, or a key in it, did not appear in time", "RuntimeError: Socket Timeout"),
+	WAIT(NONE, HANG, 22, "PyTorch, Gloo, vLLM, nccl-tests",
+	     "watchdog got stuck|Heartbeat monitor timed out|Timed out waiting |Received a dump signal|Timeout at NCCL work|joined but didn't finish|NCCL timeout in|Test timeout (|Watchdog timeout (",
+	     "^(?!.*Timed out waiting)|waiting \\d+ms for", "a rank waited for the others until its time ran out",
+	     "RuntimeError: [unbound_buffer.cc:81] Timed out waiting 1800000ms for recv operation to complete"),
+	FAULT(COLLECTIVE_MISMATCH, NOBODY, 82, "PyTorch 1.9+, Gloo, Horovod",
+	      "mismatch between collectives|op.preamble.length <= op.nbytes|Mismatched ALLREDUCE|Mismatched BROADCAST|Mismatched ALLGATHER|Mismatched data types: One rank|Mismatched MPI operations|MPI_ERR_TRUNCATE", NULL,
+	      "the ranks called different collectives, or gave them different sizes", NULL,
+	      "RuntimeError: Detected mismatch between collectives on ranks. Rank 1 is running collective: CollectiveFingerPrint(SequenceNumber=3, OpType=BARRIER)"),
+	FAULT(COLLECTIVE_MISMATCH, NOBODY, 66, "PyTorch 1.8+", "expects same model across all ranks|appears not to match sizes of the same param|Expected to have finished reduction", NULL,
+	      "the ranks' models, or the parameters that they used, differ",
+	      "Build the same model on every rank, and use every parameter in each step or set find_unused_parameters.",
+	      "RuntimeError: DDP expects same model across all ranks, but Rank 1 has 12 params, while rank 0 has inconsistent 14 params."),
+	FAULT(WRONG_DEVICE, REPORTER, 76, "PyTorch", "but found at least two devices|but backend constrained to|Expected all tensors to be on the same device|must have its parameters and buffers on device",
+	      "cuda:\\d+.*cuda:\\d+", "one operation was given tensors of different GPUs", NULL,
+	      "RuntimeError: Tensor found on device cuda:0 but backend constrained to cuda:1"),
+	FAULT(SHM_EXHAUSTED, REPORTER, 80, "PyTorch", "insufficient shared memory|out of shared memory|unable to write to file </torch_|unable to allocate shared memory", NULL,
+	      "the data loader's workers filled /dev/shm", NULL,
+	      "ERROR: Unexpected bus error encountered in worker. This might be caused by insufficient shared memory (shm)."),
+	FAULT(WRONG_RESULT, NOBODY, 85, "nccl-tests", "Out of bounds values", "values : [1-9]", "a collective gave wrong values", NULL,
+	      "# Out of bounds values : 12 FAILED"),
+};
+
+const struct rule_part pytorch_rules = {rules, ARRAY_LEN(rules)};

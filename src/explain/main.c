@@ -1,0 +1,42 @@
+/* bindcheck-explain: reads the logs that `bindcheck explain` was given. It is a program of its own
+ * so that the ranks of a job do not load libarchive, and so that a read that never returns can be
+ * left behind. It prints lines of JSON: strings that tell its progress, then the record. */
+#include "explain/conclusion.h"
+#include "explain/inputs.h"
+#include "model/outcome.h"
+#include "util/process.h"
+#include "util/text.h"
+
+#include <locale.h>
+#include <stdio.h>
+
+static bool send(json_t *value)
+{
+	const bool sent = !json_dumpf(value, stdout, JSON_COMPACT | JSON_ENCODE_ANY) && putchar('\n') != EOF && !fflush(stdout);
+
+	json_decref(value);
+	return sent;
+}
+
+static void on_progress(const struct digest *digest, const char *name)
+{
+	send(text_format_json("%lld MiB read, now in %s", digest->bytes >> 20, name));
+}
+
+int main(int argc, char **argv)
+{
+	struct inputs inputs = {.signals = signals_open(), .on_progress = on_progress};
+	const double start = clock_now();
+	struct digest digest;
+
+	/* For libarchive, which otherwise cannot give names outside ASCII. */
+	setlocale(LC_CTYPE, "C.UTF-8");
+	digest_open(&digest);
+	scanner_open(&inputs.scanner, &digest);
+	inputs_read(&inputs, argv + 1, argc - 1);
+	scanner_close(&inputs.scanner);
+	const bool sent = send(conclude(&digest, inputs.signal_received, clock_now() - start));
+
+	digest_close(&digest);
+	return sent ? EXIT_NO_FAULT : EXIT_UNTESTED;
+}

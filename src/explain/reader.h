@@ -1,0 +1,36 @@
+/* Turns the lines that hold a key into sightings. */
+#ifndef BINDCHECK_EXPLAIN_READER_H
+#define BINDCHECK_EXPLAIN_READER_H
+
+#include "explain/digest.h"
+
+#define REMEMBERED_LINES 32768
+#define MOST_SIGHTINGS_OF_A_LINE 3
+
+struct known_line {
+	uint64_t hash;
+	int count;
+	int sightings[MOST_SIGHTINGS_OF_A_LINE];
+};
+
+struct reader {
+	struct digest *digest;
+	int file;
+	long long line;
+	/* What torchrun's summary has said so far of the process that it describes. */
+	struct speaker summary;
+	/* TOPIC_LAST_ERROR or TOPIC_STALL_LIST if the next line continues one, key or no key. */
+	enum topic continues;
+	struct speaker continued_speaker;
+	/* Lines that come again with only another time are counted without being parsed. */
+	struct known_line *known;
+	struct known_line latest;
+};
+
+void reader_open(struct reader *reader, struct digest *digest);
+void reader_close(struct reader *reader);
+void reader_begin_file(struct reader *reader, int file);
+/* `inside` is a place in the line's first key, if it has one. */
+void reader_read(struct reader *reader, struct span line, const char *inside);
+
+#endif

@@ -1,0 +1,184 @@
+/* Ranks that time out are victims. The culprit is the one that is named, behind, or silent. */
+#include "explain/inquiry.h"
+
+#include "util/text.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define KNOWN_BEHIND_WEIGHT 53
+#define SILENT_WEIGHT 39
+#define UNFINISHED_SET_UP_WEIGHT 21
+#define TIME_LIMIT_WEIGHT 13
+
+static void add_listed(struct rankset *ranks, const char *list)
+{
+	for (char *end; *(list += strspn(list, ", ")); list = end) {
+		const long rank = strtol(list, &end, 10);
+
+		if (end == list)
+			return;
+		if (rank < MAX_RANKS)
+			rankset_add(ranks, (int)rank);
+	}
+}
+
+static void suspect_named(struct inquiry *inquiry)
+{
+	const struct sighting *seen = next_about(inquiry, TOPIC_NAMES_ABSENT, NULL);
+
+	if (!seen)
+		return;
+	struct theory *theory = theory_add(inquiry, CAUSE_RANK_MISSING, seen->rule->weight, "%s", seen->rule->meaning);
+	const struct rankset waiters = ranks_in_role(inquiry, ROLE_WAIT);
+	struct rankset listed = {0};
+
+	for (; seen; seen = next_about(inquiry, TOPIC_NAMES_ABSENT, seen)) {
+		add_listed(&listed, name_of(inquiry, seen->word));
+		theory_cite(inquiry, theory, seen);
+	}
+	/* Ranks that wait for each other's tensors are all listed, and none is absent. */
+	if (listed.count > 1 && rankset_has(&listed, 0) && listed.count >= inquiry->roster.world && waiters.count) {
+		theory->cause = CAUSE_COLLECTIVE_MISMATCH;
+		return;
+	}
+	theory->ranks = listed;
+}
+
+/* Sequence numbers and "[Rank N]" count within a process group. */
+bool waits_in_subgroups(const struct inquiry *inquiry)
+{
+	for (int i = 0; i < inquiry->digest->count; i++) {
+		const struct sighting *seen = &inquiry->digest->sightings[i];
+		const struct speaker *who = &seen->speaker;
+
+		if ((seen->rule->role == ROLE_WAIT || seen->rule->topic == TOPIC_ENQUEUED) &&
+		    (who->group > 0 || (who->member != ABSENT && who->member != seen->rank)))
+			return true;
+	}
+	return false;
+}
+
+/* When one rank times out, PyTorch has every rank say how far it got. */
+static bool suspect_behind(struct inquiry *inquiry)
+{
+	struct rankset timed_out = {0};
+	struct theory *theory = NULL;
+	const struct sighting *seen;
+	long long stuck_at = LLONG_MAX;
+
+	for (seen = NULL; (seen = next_about(inquiry, TOPIC_WATCHDOG, seen));) {
+		rankset_add(&timed_out, seen->rank);
+		stuck_at = LESSER(stuck_at, seen->number);
+	}
+	for (seen = NULL; timed_out.count && (seen = next_about(inquiry, TOPIC_ENQUEUED, seen));) {
+		if (seen->rank == NO_RANK || rankset_has(&timed_out, seen->rank) || seen->number >= stuck_at || seen->number != seen->size)
+			continue;
+		if (!theory)
+			theory = theory_add(inquiry, CAUSE_RANK_MISSING, KNOWN_BEHIND_WEIGHT, "collective %lld timed out because not every rank had started it", stuck_at);
+		rankset_add(&theory->ranks, seen->rank);
+		theory_cite(inquiry, theory, seen);
+	}
+	if (theory)
+		theory_cite(inquiry, theory, next_about(inquiry, TOPIC_WATCHDOG, NULL));
+	return theory;
+}
+
+static bool fill_one_host(const struct roster *roster, const struct rankset *ranks)
+{
+	const int host = roster->seats[rankset_next(ranks, 0)].host;
+
+	for (int rank = 0; rank < roster->world; rank++)
+		if ((roster->seats[rank].host == host) != rankset_has(ranks, rank))
+			return false;
+	return host;
+}
+
+/* A launcher kills the others once one has timed out, and a user may hold only one node's log.
+ * So silence names a rank only when it stands out. */
+static bool stands_out(const struct inquiry *inquiry, const struct rankset *silent, const struct rankset *waiters)
+{
+	const struct roster *roster = &inquiry->roster;
+
+	if (!inquiry->silence_counts || !silent->count || silent->count > waiters->count)
+		return false;
+	if (silent->count > 1)
+		return fill_one_host(roster, silent);
+	return waiters->count > 1 || rankset_has(&roster->heard, rankset_next(silent, 0));
+}
+
+static const struct sighting *heaviest_wait(const struct inquiry *inquiry)
+{
+	const struct sighting *best = NULL;
+
+	for (const struct sighting *seen = NULL; (seen = next_in_role(inquiry, ROLE_WAIT, seen));)
+		if (seen->rule->topic != TOPIC_NAMES_ABSENT && (!best || seen->rule->weight > best->rule->weight))
+			best = seen;
+	return best;
+}
+
+static void suspect_silent(struct inquiry *inquiry, const struct sighting *wait, bool comparable)
+{
+	struct rankset waiters = ranks_in_role(inquiry, ROLE_WAIT), accounted = ranks_in_role(inquiry, ROLE_LOST_PEER);
+	struct theory *theory = theory_add(inquiry, wait->rule->cause, wait->rule->weight, "%s", wait->rule->meaning);
+
+	theory_cite(inquiry, theory, wait);
+	theory_cite_all(inquiry, theory, ROLE_WAIT);
+	rankset_add_all(&accounted, &waiters);
+	const struct rankset silent = other_ranks(inquiry, &accounted);
+
+	if (!comparable)
+		return;
+	if (wait->rule->topic == TOPIC_UNIQUE_ID) {
+		/* The id comes from rank 0, except for a pair of ranks, whose key is "A:B". */
+		if (!rankset_has(&waiters, 0) && !strchr(name_of(inquiry, wait->word), ':'))
+			rankset_add(&theory->ranks, 0);
+	} else if (silent.count && silent.count <= waiters.count && inquiry->silence_counts) {
+		theory->cause = CAUSE_RANK_MISSING;
+		theory->weight = SILENT_WEIGHT;
+		text_append(&theory->message, ": ", "%d of %d ranks waited, and nothing shows that the rest arrived", waiters.count, inquiry->roster.world);
+		if (stands_out(inquiry, &silent, &waiters))
+			theory->ranks = silent;
+	} else if (!silent.count && waiters.count > 1 && wait->rule->topic == TOPIC_WATCHDOG) {
+		text_append(&theory->message, ", ", "though all %d ranks that the logs show were waiting", waiters.count);
+	}
+}
+
+static void suspect_unfinished_set_up(struct inquiry *inquiry)
+{
+	const struct sighting *start = next_about(inquiry, TOPIC_INIT_START, NULL);
+	struct rankset started = {0};
+
+	if (!start || next_about(inquiry, TOPIC_INIT_COMPLETE, NULL) || inquiry->succeeded || inquiry->digest->partial ||
+	    inquiry->digest->files[start->file].steady_progress > start->line)
+		return;
+	struct theory *theory = theory_add(inquiry, CAUSE_HANG, UNFINISHED_SET_UP_WEIGHT, "NCCL's set-up began and never completed");
+
+	for (; start; start = next_about(inquiry, TOPIC_INIT_START, start)) {
+		rankset_add(&started, start->rank);
+		theory_cite(inquiry, theory, start);
+	}
+	const struct rankset absent = other_ranks(inquiry, &started);
+
+	if (!absent.count || !started.count || !inquiry->silence_counts)
+		return;
+	theory->cause = CAUSE_RANK_MISSING;
+	text_append(&theory->message, ": ", "%d of %d ranks entered it", started.count, inquiry->roster.world);
+	if (stands_out(inquiry, &absent, &started))
+		theory->ranks = absent;
+}
+
+void suspect_waits(struct inquiry *inquiry)
+{
+	const struct sighting *wait = heaviest_wait(inquiry);
+	const struct sighting *limit = next_about(inquiry, TOPIC_TIME_LIMIT, NULL);
+	const bool comparable = !waits_in_subgroups(inquiry);
+
+	suspect_named(inquiry);
+	if (wait && !(comparable && suspect_behind(inquiry)))
+		suspect_silent(inquiry, wait, comparable);
+	suspect_unfinished_set_up(inquiry);
+	if (limit && !inquiry->worked && inquiry->roster.world)
+		theory_cite(inquiry, theory_add(inquiry, CAUSE_HANG, TIME_LIMIT_WEIGHT, "the job reached its time limit with no sign of work"), limit);
+}
