@@ -115,6 +115,10 @@ bool text_report_update(struct text_report *report, const json_t *record, bool f
 	const json_t *checks = json_object_get(record, "checks");
 	const json_t *first = json_array_get(checks, 0);
 
+	if (!strcmp(field_text(record, "command"), "explain")) {
+		text_print_explanation(report, record);
+		return !fflush(terminal->out) && !ferror(terminal->out);
+	}
 	/* The ranks describe their GPUs during the first check that runs. */
 	for (size_t i = 1; first && !strcmp(field_text(first, "status"), "skip"); i++)
 		first = json_array_get(checks, i);

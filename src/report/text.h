@@ -21,5 +21,6 @@ bool text_report_update(struct text_report *report, const json_t *record, bool f
 /* Its parts */
 void text_print_layout(struct text_report *report, const json_t *record);
 void text_print_findings(struct text_report *report, const json_t *record);
+void text_print_explanation(struct text_report *report, const json_t *record);
 
 #endif
