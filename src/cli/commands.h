@@ -9,6 +9,7 @@ int command_run(struct options *options);
 int command_supervise(void);
 int command_list(struct options *options);
 int command_report(struct options *options);
+int command_explain(struct options *options);
 int command_sim(struct options *options);
 
 /* Prints the message, once for a whole job, and returns EXIT_USAGE. */

@@ -21,6 +21,8 @@ static const struct command commands[] = {
 	{"list", "[GLOB]...", "List the checks", FOR_LIST, command_list},
 	{"report", "FILE.json [OPTION]...", "Render a saved report again", FOR_REPORT,
          command_report},
+	{"explain", "[FILE|DIR|-]...", "Find the root cause in a job's logs", FOR_EXPLAIN,
+         command_explain},
 	{"sim", "--libdir", "Locate the simulated CUDA and NCCL", FOR_SIM, command_sim},
 };
 

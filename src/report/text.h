@@ -28,5 +28,6 @@ void text_print_remarks(struct text_report *report, const struct overview *overv
 
 /* How many names a list may have. */
 size_t text_most_names(const struct text_report *report);
+void text_print_explanation(struct text_report *report, const json_t *record);
 
 #endif
