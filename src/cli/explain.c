@@ -29,9 +29,11 @@ static char *check_operand(const char *path, const char *output)
 		return NULL;
 	if (stat(path, &status) || access(path, R_OK))
 		return text_format("cannot read '%s': %s", path, strerror(errno));
-	if (S_ISBLK(status.st_mode) || (S_ISCHR(status.st_mode) && strcmp(path, "/dev/null") && strcmp(path, "/dev/stdin")))
+	if (S_ISBLK(status.st_mode) ||
+	    (S_ISCHR(status.st_mode) && strcmp(path, "/dev/null") && strcmp(path, "/dev/stdin")))
 		return text_format("'%s' is a device, not a log", path);
-	if (output && S_ISREG(status.st_mode) && !stat(output, &written) && written.st_dev == status.st_dev && written.st_ino == status.st_ino)
+	if (output && S_ISREG(status.st_mode) && !stat(output, &written) &&
+	    written.st_dev == status.st_dev && written.st_ino == status.st_ino)
 		return text_format("the report would overwrite the log '%s'", path);
 	return NULL;
 }
@@ -55,12 +57,14 @@ static pid_t start_helper(char *helper, const struct options *options, int outpu
 }
 
 /* NULL if the helper ends without one, or does not wind up in time after a signal. */
-static json_t *await_record(struct lines *from_helper, pid_t helper, int signals, const struct run_listener *listener, int *signal_received)
+static json_t *await_record(struct lines *from_helper, pid_t helper, int signals,
+                            const struct run_listener *listener, int *signal_received)
 {
 	double deadline = INFINITY;
 
 	while (from_helper->fd >= 0 && clock_now() < deadline) {
-		struct pollfd watched[] = {{.fd = from_helper->fd, .events = POLLIN}, {.fd = signals, .events = POLLIN}};
+		struct pollfd watched[] = {{.fd = from_helper->fd, .events = POLLIN},
+		                           {.fd = signals, .events = POLLIN}};
 
 		poll(watched, ARRAY_LEN(watched), clock_ms_until(deadline));
 		const int number = signals_next(signals);
@@ -95,7 +99,8 @@ static int explain(char *helper, const struct options *options, const struct run
 	}
 	close(ends[1]);
 	lines_open(&from_helper, ends[0], LONGEST_RECORD);
-	json_auto_t *record = await_record(&from_helper, child, signals, listener, &signal_received);
+	json_auto_t *record =
+		await_record(&from_helper, child, signals, listener, &signal_received);
 
 	lines_close(&from_helper);
 	process_await(child, record ? SECONDS_TO_WIND_UP : 0);
@@ -116,7 +121,9 @@ int command_explain(struct options *options)
 	if (!options->operand_count && isatty(STDIN_FILENO))
 		return refuse_usage("explain needs logs: name files or folders, or pipe them in");
 	for (int i = 0; i < options->operand_count && !problem; i++)
-		problem = check_operand(options->operands[i], options->output.json);
+		for (int output = 0; output < OUTPUT_COUNT && !problem; output++)
+			problem =
+				check_operand(options->operands[i], options->output.paths[output]);
 	if (!problem)
 		problem = outputs_open(&outputs, options);
 	if (problem)
