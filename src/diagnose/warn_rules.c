@@ -9,7 +9,7 @@ const struct warn_rule *warn_rule_at(int index)
 {
 	/* From the specific to the general. */
 	static const struct rule_part *const parts[] = {
-		&fact_rules,    &harmless_rules, &nccl_rules,     &cuda_rules,   &network_rules,
+		&fact_rules,    &harmless_rules, &nccl_rules,   &cuda_rules,    &network_rules,
 		&pytorch_rules, &launcher_rules, &misuse_rules, &symptom_rules,
 	};
 
@@ -47,7 +47,8 @@ static bool holds_key(const char *line, const char *keys)
 
 	while (warn_rule_next_key(&keys, &key))
 		for (const char *at = line; *at; at++)
-			if ((*at | ' ') == (*key.start | ' ') && !strncasecmp(at, key.start, key.length))
+			if ((*at | ' ') == (*key.start | ' ') &&
+			    !strncasecmp(at, key.start, key.length))
 				return true;
 	return false;
 }

@@ -19,8 +19,10 @@ static const struct sighting *next_guess(const struct inquiry *inquiry, const st
 {
 	const struct digest *digest = inquiry->digest;
 
-	for (seen = seen ? seen + 1 : digest->sightings; seen < digest->sightings + digest->count; seen++)
-		if (seen->rule->topic == TOPIC_BARRIER_GUESS || seen->rule->topic == TOPIC_BARRIER_UNBOUND)
+	for (seen = seen ? seen + 1 : digest->sightings; seen < digest->sightings + digest->count;
+	     seen++)
+		if (seen->rule->topic == TOPIC_BARRIER_GUESS ||
+		    seen->rule->topic == TOPIC_BARRIER_UNBOUND)
 			return seen;
 	return NULL;
 }
@@ -28,9 +30,11 @@ static const struct sighting *next_guess(const struct inquiry *inquiry, const st
 /* Ranks whose barrier took one GPU while their work is on another. Cites both lines of each. */
 static void find_wrong_guesses(const struct inquiry *inquiry, struct theory *theory)
 {
-	const struct sighting **guesses = must_calloc((size_t)inquiry->roster.world, sizeof(void *));
+	const struct sighting **guesses =
+		must_calloc((size_t)inquiry->roster.world, sizeof(void *));
 
-	for (const struct sighting *seen = NULL; (seen = next_about(inquiry, TOPIC_BARRIER_GUESS, seen));)
+	for (const struct sighting *seen = NULL;
+	     (seen = next_about(inquiry, TOPIC_BARRIER_GUESS, seen));)
 		if (seen->rank != NO_RANK && seen->gpu != ABSENT && !guesses[seen->rank])
 			guesses[seen->rank] = seen;
 	for (int i = 0; i < inquiry->digest->count; i++) {
@@ -40,14 +44,18 @@ static void find_wrong_guesses(const struct inquiry *inquiry, struct theory *the
 
 		if (!guess || rankset_has(&theory->ranks, seen->rank))
 			continue;
-		const bool states_gpu = seen->gpu != ABSENT && (topic == TOPIC_OWN_DEVICE || topic == TOPIC_INIT_START || topic == TOPIC_INIT_COMPLETE);
+		const bool states_gpu = seen->gpu != ABSENT &&
+		                        (topic == TOPIC_OWN_DEVICE || topic == TOPIC_INIT_START ||
+		                         topic == TOPIC_INIT_COMPLETE);
 		/* A process that sees only its own GPU calls it 0, whatever its local rank. */
 		const int own = states_gpu ? seen->gpu : guess->gpu ? seen->speaker.local : ABSENT;
 
 		if (own == ABSENT || own == guess->gpu)
 			continue;
 		if (!theory->ranks.count)
-			text_append(&theory->message, ": ", "rank %d guessed GPU %d, but its own is %d", seen->rank, guess->gpu, own);
+			text_append(&theory->message, ": ",
+			            "rank %d guessed GPU %d, but its own is %d", seen->rank,
+			            guess->gpu, own);
 		rankset_add(&theory->ranks, seen->rank);
 		theory_cite(inquiry, theory, guess);
 		theory_cite(inquiry, theory, seen);
@@ -62,10 +70,12 @@ static const struct sighting *stuck_first_barrier(const struct inquiry *inquiry)
 	const struct sighting *seen, *stuck = NULL;
 
 	for (seen = NULL; (seen = next_about(inquiry, TOPIC_WATCHDOG, seen));)
-		if (seen->number == 1 && seen->size <= 1 && strstr(name_of(inquiry, seen->word), "ALLREDUCE"))
+		if (seen->number == 1 && seen->size <= 1 &&
+		    strstr(name_of(inquiry, seen->word), "ALLREDUCE"))
 			stuck = seen;
 	/* A rank that changes GPU asks for a second communicator, which the others never make. */
-	for (seen = NULL; rankset_has(&arrived, 0) && (seen = next_about(inquiry, TOPIC_UNIQUE_ID, seen));)
+	for (seen = NULL;
+	     rankset_has(&arrived, 0) && (seen = next_about(inquiry, TOPIC_UNIQUE_ID, seen));)
 		if (!strcmp(name_of(inquiry, seen->word), "1"))
 			stuck = seen;
 	for (seen = NULL; (seen = next_guess(inquiry, seen));)
@@ -79,14 +89,19 @@ static const struct sighting *collision_in_barrier(const struct inquiry *inquiry
 	for (const struct sighting *seen = NULL; (seen = next_guess(inquiry, seen));)
 		if (seen->gpu != ABSENT)
 			return NULL;
-	return next_about(inquiry, TOPIC_BARRIER_FRAME, NULL) && next_about(inquiry, TOPIC_BARRIER_UNBOUND, NULL) ? first_fault(inquiry, CAUSE_DUPLICATE_GPU) : NULL;
+	return next_about(inquiry, TOPIC_BARRIER_FRAME, NULL) &&
+	                       next_about(inquiry, TOPIC_BARRIER_UNBOUND, NULL)
+	               ? first_fault(inquiry, CAUSE_DUPLICATE_GPU)
+	               : NULL;
 }
 
 static const struct sighting *symptom_of_wrong_gpu(const struct inquiry *inquiry)
 {
 	const struct sighting *const symptoms[] = {
-		first_fault(inquiry, CAUSE_DUPLICATE_GPU),       first_fault(inquiry, CAUSE_WRONG_DEVICE),
-		next_in_role(inquiry, ROLE_WAIT, NULL),          next_about(inquiry, TOPIC_INVALID_USAGE, NULL),
+		first_fault(inquiry, CAUSE_DUPLICATE_GPU),
+		first_fault(inquiry, CAUSE_WRONG_DEVICE),
+		next_in_role(inquiry, ROLE_WAIT, NULL),
+		next_about(inquiry, TOPIC_INVALID_USAGE, NULL),
 		next_about(inquiry, TOPIC_TIME_LIMIT, NULL),
 	};
 
@@ -96,7 +111,8 @@ static const struct sighting *symptom_of_wrong_gpu(const struct inquiry *inquiry
 	return NULL;
 }
 
-static void convict(const struct inquiry *inquiry, struct theory *theory, int weight, const struct sighting *harm, const char *how)
+static void convict(const struct inquiry *inquiry, struct theory *theory, int weight,
+                    const struct sighting *harm, const char *how)
 {
 	theory->weight = weight;
 	text_append(&theory->message, "; ", "%s", how);
@@ -109,7 +125,8 @@ static void suspect_barrier(struct inquiry *inquiry, const struct sighting *crow
 
 	if (!guess)
 		return;
-	struct theory *theory = theory_add(inquiry, CAUSE_BARRIER_BEFORE_BIND, ONLY_A_WARNING, "a barrier had to guess its GPU");
+	struct theory *theory = theory_add(inquiry, CAUSE_BARRIER_BEFORE_BIND, ONLY_A_WARNING,
+	                                   "a barrier had to guess its GPU");
 	const bool got_past = inquiry->digest->files[guess->file].steady_progress > guess->line;
 
 	find_wrong_guesses(inquiry, theory);
@@ -118,15 +135,21 @@ static void suspect_barrier(struct inquiry *inquiry, const struct sighting *crow
 	if (theory->ranks.count && !got_past && (harm = symptom_of_wrong_gpu(inquiry)))
 		convict(inquiry, theory, WRONG_GUESS_WEIGHT, harm, "the job got no further");
 	else if ((harm = collision_in_barrier(inquiry)))
-		convict(inquiry, theory, WRONG_GUESS_WEIGHT, harm, "several ranks took the same one");
+		convict(inquiry, theory, WRONG_GUESS_WEIGHT, harm,
+		        "several ranks took the same one");
 	else if (crowding)
-		convict(inquiry, theory, WRONG_GUESS_WEIGHT, crowding, "the contexts that it left filled that GPU");
+		convict(inquiry, theory, WRONG_GUESS_WEIGHT, crowding,
+		        "the contexts that it left filled that GPU");
 	else if ((harm = stuck_first_barrier(inquiry)))
-		convict(inquiry, theory, FIRST_BARRIER_WEIGHT, harm, "every rank arrived, and yet the job's first collectives never finished");
+		convict(inquiry, theory, FIRST_BARRIER_WEIGHT, harm,
+		        "every rank arrived, and yet the job's first collectives never finished");
 	else if (!inquiry->worked && (harm = next_about(inquiry, TOPIC_TIME_LIMIT, NULL)))
-		convict(inquiry, theory, STOPPED_AT_BARRIER_WEIGHT, harm, "the job then did nothing until its time limit");
+		convict(inquiry, theory, STOPPED_AT_BARRIER_WEIGHT, harm,
+		        "the job then did nothing until its time limit");
 	else if (!theory->ranks.count)
-		text_append(&theory->message, "; ", "these logs show no harm from it, but another layout of ranks can hang");
+		text_append(
+			&theory->message, "; ",
+			"these logs show no harm from it, but another layout of ranks can hang");
 }
 
 /* In nvidia-smi's table, a process that works on one GPU and idles on another. Returns the
@@ -138,18 +161,24 @@ static const struct sighting *suspect_stray_contexts(struct inquiry *inquiry)
 	struct map largest = {0};
 
 	for (seen = NULL; (seen = next_about(inquiry, TOPIC_CONTEXT, seen));) {
-		int *known = map_slot(&largest, hash_pair((uint64_t)seen->file, (uint64_t)seen->number));
+		int *known =
+			map_slot(&largest, hash_pair((uint64_t)seen->file, (uint64_t)seen->number));
 
 		if (*known == ABSENT || seen->size >= inquiry->digest->sightings[*known].size)
 			*known = (int)(seen - inquiry->digest->sightings);
 	}
 	for (seen = NULL; (seen = next_about(inquiry, TOPIC_CONTEXT, seen));) {
-		const struct sighting *own = &inquiry->digest->sightings[map_get(&largest, hash_pair((uint64_t)seen->file, (uint64_t)seen->number))];
+		const struct sighting *own = &inquiry->digest->sightings[map_get(
+			&largest, hash_pair((uint64_t)seen->file, (uint64_t)seen->number))];
 
-		if (own->gpu == seen->gpu || seen->size > LARGEST_IDLE_CONTEXT_MIB || (seen->gpu && own->size <= LARGEST_IDLE_CONTEXT_MIB))
+		if (own->gpu == seen->gpu || seen->size > LARGEST_IDLE_CONTEXT_MIB ||
+		    (seen->gpu && own->size <= LARGEST_IDLE_CONTEXT_MIB))
 			continue;
 		if (!theory) {
-			theory = theory_add(inquiry, CAUSE_STRAY_CONTEXT, ONLY_A_WARNING, "processes that work on other GPUs also hold a context on GPU %d", seen->gpu);
+			theory = theory_add(
+				inquiry, CAUSE_STRAY_CONTEXT, ONLY_A_WARNING,
+				"processes that work on other GPUs also hold a context on GPU %d",
+				seen->gpu);
 			theory->gpu = seen->gpu;
 		}
 		theory_cite(inquiry, theory, seen);
@@ -166,8 +195,10 @@ static const struct sighting *next_init(const struct inquiry *inquiry, const str
 {
 	const struct digest *digest = inquiry->digest;
 
-	for (seen = seen ? seen + 1 : digest->sightings; seen < digest->sightings + digest->count; seen++)
-		if (seen->rank != NO_RANK && seen->bus != ABSENT && seen->speaker.host && seen->rule->role == ROLE_FACT)
+	for (seen = seen ? seen + 1 : digest->sightings; seen < digest->sightings + digest->count;
+	     seen++)
+		if (seen->rank != NO_RANK && seen->bus != ABSENT && seen->speaker.host &&
+		    seen->rule->role == ROLE_FACT)
 			return seen;
 	return NULL;
 }
@@ -179,7 +210,9 @@ static void suspect_pair(struct inquiry *inquiry, bool same_gpu)
 	struct map first = {0};
 
 	for (const struct sighting *seen = NULL; !theory && (seen = next_init(inquiry, seen));) {
-		const uint64_t key = same_gpu ? (uint64_t)seen->bus : hash_pair((uint64_t)seen->speaker.pid, (uint64_t)seen->rank);
+		const uint64_t key =
+			same_gpu ? (uint64_t)seen->bus
+				 : hash_pair((uint64_t)seen->speaker.pid, (uint64_t)seen->rank);
 		int *known = map_slot(&first, hash_pair((uint64_t)seen->speaker.host, key));
 
 		if (*known == ABSENT)
@@ -187,12 +220,18 @@ static void suspect_pair(struct inquiry *inquiry, bool same_gpu)
 		const struct sighting *other = &inquiry->digest->sightings[*known];
 
 		if (same_gpu && other->rank != seen->rank) {
-			theory = theory_add(inquiry, CAUSE_DUPLICATE_GPU, SHARED_GPU_WEIGHT, "ranks %d and %d use the same GPU", other->rank, seen->rank);
+			theory = theory_add(inquiry, CAUSE_DUPLICATE_GPU, SHARED_GPU_WEIGHT,
+			                    "ranks %d and %d use the same GPU", other->rank,
+			                    seen->rank);
 			theory->bus = seen->bus;
 			theory_blame_host(inquiry, theory, seen->speaker.host);
-		} else if (!same_gpu && other->bus != seen->bus && seen->world >= inquiry->roster.world && other->world == seen->world) {
-			theory = theory_add(inquiry, CAUSE_WRONG_DEVICE, symptom_of_wrong_gpu(inquiry) ? TWO_GPUS_WEIGHT : ONLY_A_WARNING,
-			                    "one process made communicators as rank %d on both GPU %d and GPU %d", seen->rank, other->gpu, seen->gpu);
+		} else if (!same_gpu && other->bus != seen->bus &&
+		           seen->world >= inquiry->roster.world && other->world == seen->world) {
+			theory = theory_add(
+				inquiry, CAUSE_WRONG_DEVICE,
+				symptom_of_wrong_gpu(inquiry) ? TWO_GPUS_WEIGHT : ONLY_A_WARNING,
+				"one process made communicators as rank %d on both GPU %d and GPU %d",
+				seen->rank, other->gpu, seen->gpu);
 			rankset_add(&theory->ranks, seen->rank);
 		}
 		if (theory) {
@@ -207,7 +246,8 @@ void suspect_binding(struct inquiry *inquiry)
 {
 	suspect_barrier(inquiry, suspect_stray_contexts(inquiry));
 	/* MIG instances share a bus id, so this counts only once NCCL has objected. */
-	if (next_about(inquiry, TOPIC_INVALID_USAGE, NULL) || first_fault(inquiry, CAUSE_DUPLICATE_GPU))
+	if (next_about(inquiry, TOPIC_INVALID_USAGE, NULL) ||
+	    first_fault(inquiry, CAUSE_DUPLICATE_GPU))
 		suspect_pair(inquiry, true);
 	suspect_pair(inquiry, false);
 }

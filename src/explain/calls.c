@@ -50,7 +50,8 @@ static inline long long decimal(struct span text)
 {
 	long long value = 0;
 
-	for (size_t i = 0; i < text.length && i < 18 && text.start[i] >= '0' && text.start[i] <= '9'; i++)
+	for (size_t i = 0;
+	     i < text.length && i < 18 && text.start[i] >= '0' && text.start[i] <= '9'; i++)
 		value = value * 10 + text.start[i] - '0';
 	return value;
 }
@@ -76,13 +77,17 @@ static struct span process_of(const char *limit, const char *end)
 	return thread ? span_between(start, thread) : (struct span){0};
 }
 
-static struct series *begin_series(struct digest *digest, struct span line, uint64_t process, int nranks)
+static struct series *begin_series(struct digest *digest, struct span line, uint64_t process,
+                                   int nranks)
 {
 	struct calls *calls = digest->calls;
 
 	if (calls->count == MOST_SERIES) {
 		if (!calls->overflowed)
-			digest_note(digest, "COLL lines were not compared: they come from more than %d communicators, counting each rank's apart.", MOST_SERIES);
+			digest_note(
+				digest,
+				"COLL lines were not compared: they come from more than %d communicators, counting each rank's apart.",
+				MOST_SERIES);
 		calls->overflowed = true;
 		return NULL;
 	}
@@ -95,12 +100,15 @@ static struct series *begin_series(struct digest *digest, struct span line, uint
 	calls->series[calls->count] = (struct series){
 		.speaker = message.speaker,
 		.nranks = nranks,
-		.ordinal = ++*map_slot(&calls->sizes_used, hash_pair(hash_pair(process, (uint64_t)nranks), (uint64_t)message.speaker.device)),
+		.ordinal = ++*map_slot(&calls->sizes_used,
+	                               hash_pair(hash_pair(process, (uint64_t)nranks),
+	                                         (uint64_t)message.speaker.device)),
 	};
 	return &calls->series[calls->count++];
 }
 
-bool calls_read(struct digest *digest, int file, long long number, struct span line, const char *inside)
+bool calls_read(struct digest *digest, int file, long long number, struct span line,
+                const char *inside)
 {
 	const char *from = inside - LESSER((size_t)(inside - line.start), strlen(MARK));
 	const char *mark = memchr(from, ':', (size_t)(inside - from) + 1);
@@ -137,7 +145,8 @@ bool calls_read(struct digest *digest, int file, long long number, struct span l
 		return is_all;
 	const uint64_t who = hash_span(0, process), which = hash_span(who, communicator);
 	const int known = map_get(&digest->calls->by_communicator, which);
-	struct series *series = known == ABSENT ? begin_series(digest, line, who, nranks) : &digest->calls->series[known];
+	struct series *series = known == ABSENT ? begin_series(digest, line, who, nranks)
+	                                        : &digest->calls->series[known];
 
 	if (!series)
 		return is_all;

@@ -35,6 +35,7 @@ struct calls {
 struct calls *calls_open(void);
 void calls_close(struct calls *calls);
 /* False unless the line is one COLL line and nothing more. `inside` is where a key was found. */
-bool calls_read(struct digest *digest, int file, long long number, struct span line, const char *inside);
+bool calls_read(struct digest *digest, int file, long long number, struct span line,
+                const char *inside);
 
 #endif

@@ -55,7 +55,8 @@ static const struct vote *first_vote(const struct ballot *ballot, bool usual)
 	return vote;
 }
 
-static void blame_minority(const struct inquiry *inquiry, const struct ballot *ballot, struct theory *theory)
+static void blame_minority(const struct inquiry *inquiry, const struct ballot *ballot,
+                           struct theory *theory)
 {
 	struct rankset minority = {0};
 	int usual = 0;
@@ -72,13 +73,15 @@ static void blame_minority(const struct inquiry *inquiry, const struct ballot *b
 
 static bool differs_by_design(const char *operation)
 {
-	return !*operation || strstr(operation, "SEND") || strstr(operation, "RECV") || !strcmp(operation, "COALESCED");
+	return !*operation || strstr(operation, "SEND") || strstr(operation, "RECV") ||
+	       !strcmp(operation, "COALESCED");
 }
 
 static uint64_t choice_of_wait(const struct inquiry *inquiry, const struct sighting *seen)
 {
 	const char *operation = name_of(inquiry, seen->word);
-	const bool uneven = strstr(operation, "ALLTOALL") || !strcmp(operation, "SCATTER") || !strcmp(operation, "GATHER");
+	const bool uneven = strstr(operation, "ALLTOALL") || !strcmp(operation, "SCATTER") ||
+	                    !strcmp(operation, "GATHER");
 
 	return hash_pair((uint64_t)seen->word, uneven ? 0 : (uint64_t)seen->size);
 }
@@ -99,12 +102,17 @@ static void poll_waits(const struct inquiry *inquiry, struct ballot *ballot, lon
 	struct rankset voted = {0};
 
 	ballot->count = 0;
-	for (const struct sighting *seen = NULL; (seen = next_about(inquiry, TOPIC_WATCHDOG, seen));) {
-		if (seen->rank == NO_RANK || rankset_has(&voted, seen->rank) || (at != ABSENT && seen->number != at) ||
+	for (const struct sighting *seen = NULL;
+	     (seen = next_about(inquiry, TOPIC_WATCHDOG, seen));) {
+		if (seen->rank == NO_RANK || rankset_has(&voted, seen->rank) ||
+		    (at != ABSENT && seen->number != at) ||
 		    differs_by_design(name_of(inquiry, seen->word)))
 			continue;
 		rankset_add(&voted, seen->rank);
-		ballot->votes[ballot->count++] = (struct vote){at == ABSENT ? hash_pair(0, (uint64_t)seen->word) : choice_of_wait(inquiry, seen), seen->rank, seen};
+		ballot->votes[ballot->count++] =
+			(struct vote){at == ABSENT ? hash_pair(0, (uint64_t)seen->word)
+		                                   : choice_of_wait(inquiry, seen),
+		                      seen->rank, seen};
 	}
 	count_votes(ballot);
 }
@@ -113,7 +121,8 @@ static void compare_waits(struct inquiry *inquiry, struct ballot *ballot)
 {
 	long long earliest = LLONG_MAX;
 
-	for (const struct sighting *seen = NULL; (seen = next_about(inquiry, TOPIC_WATCHDOG, seen));)
+	for (const struct sighting *seen = NULL;
+	     (seen = next_about(inquiry, TOPIC_WATCHDOG, seen));)
 		if (seen->number != ABSENT)
 			earliest = LESSER(earliest, seen->number);
 	poll_waits(inquiry, ballot, earliest);
@@ -127,8 +136,13 @@ static void compare_waits(struct inquiry *inquiry, struct ballot *ballot)
 	AUTO_TEXT odd_text = wait_text(inquiry, odd);
 	AUTO_TEXT usual_text = wait_text(inquiry, usual);
 	struct theory *theory =
-		at_one_place ? theory_add(inquiry, CAUSE_COLLECTIVE_MISMATCH, DIFFERENT_WAITS_WEIGHT, "at collective %lld, %s while %s", earliest, odd_text, usual_text)
-			     : theory_add(inquiry, CAUSE_COLLECTIVE_MISMATCH, DIFFERENT_PLACES_WEIGHT, "the ranks are out of step: %s while %s", odd_text, usual_text);
+		at_one_place
+			? theory_add(inquiry, CAUSE_COLLECTIVE_MISMATCH, DIFFERENT_WAITS_WEIGHT,
+	                             "at collective %lld, %s while %s", earliest, odd_text,
+	                             usual_text)
+			: theory_add(inquiry, CAUSE_COLLECTIVE_MISMATCH, DIFFERENT_PLACES_WEIGHT,
+	                             "the ranks are out of step: %s while %s", odd_text,
+	                             usual_text);
 
 	if (at_one_place)
 		blame_minority(inquiry, ballot, theory);
@@ -138,23 +152,30 @@ static void compare_waits(struct inquiry *inquiry, struct ballot *ballot)
 
 static const struct call *call_at(const struct series *series, long long index)
 {
-	return index >= 0 && index < series->length && index >= series->length - KEPT_CALLS ? &series->latest[index % KEPT_CALLS] : NULL;
+	return index >= 0 && index < series->length && index >= series->length - KEPT_CALLS
+	               ? &series->latest[index % KEPT_CALLS]
+	               : NULL;
 }
 
 static uint64_t choice_of_call(const struct call *call)
 {
-	const uint64_t shape = hash_pair(hash_pair((uint64_t)call->count, (uint64_t)call->datatype), hash_pair((uint64_t)call->op, (uint64_t)call->root));
+	const uint64_t shape = hash_pair(hash_pair((uint64_t)call->count, (uint64_t)call->datatype),
+	                                 hash_pair((uint64_t)call->op, (uint64_t)call->root));
 
 	return hash_span(shape, span_of(call->name));
 }
 
-static void cite_call(const struct inquiry *inquiry, struct theory *theory, const struct series *series, long long index)
+static void cite_call(const struct inquiry *inquiry, struct theory *theory,
+                      const struct series *series, long long index)
 {
 	const struct call *call = call_at(series, index);
-	AUTO_TEXT quote = text_format("%s:%d %s count %lld datatype %d op %d root %d", name_of(inquiry, series->speaker.host),
-	                              series->speaker.pid, call->name, call->count, call->datatype, call->op, call->root);
+	AUTO_TEXT quote =
+		text_format("%s:%d %s count %lld datatype %d op %d root %d",
+	                    name_of(inquiry, series->speaker.host), series->speaker.pid, call->name,
+	                    call->count, call->datatype, call->op, call->root);
 
-	theory_cite(inquiry, theory, &(struct sighting){.file = series->file, .line = call->line, .quote = quote});
+	theory_cite(inquiry, theory,
+	            &(struct sighting){.file = series->file, .line = call->line, .quote = quote});
 }
 
 /* Those of the whole job's first communicator. None unless their logs begin at the same call. */
@@ -170,9 +191,13 @@ static int gather_series(const struct inquiry *inquiry, struct vote *members)
 
 		if (series->nranks != world || series->ordinal)
 			continue;
-		if (count == world || (count && series->first_op_count != ((const struct series *)members->source)->first_op_count))
+		if (count == world ||
+		    (count && series->first_op_count !=
+		                      ((const struct series *)members->source)->first_op_count))
 			return 0;
-		members[count++] = (struct vote){hash_pair(0, (uint64_t)series->length), roster_rank_of(&inquiry->roster, &series->speaker), series};
+		members[count++] =
+			(struct vote){hash_pair(0, (uint64_t)series->length),
+		                      roster_rank_of(&inquiry->roster, &series->speaker), series};
 	}
 	return count;
 }
@@ -180,16 +205,20 @@ static int gather_series(const struct inquiry *inquiry, struct vote *members)
 static void suspect_fewer_calls(struct inquiry *inquiry, struct ballot *lengths)
 {
 	count_votes(lengths);
-	if (lengths->unanimous || !lengths->has_majority || !inquiry->troubled || !inquiry->silence_counts)
+	if (lengths->unanimous || !lengths->has_majority || !inquiry->troubled ||
+	    !inquiry->silence_counts)
 		return;
-	const struct series *usual = first_vote(lengths, true)->source, *odd = first_vote(lengths, false)->source;
+	const struct series *usual = first_vote(lengths, true)->source,
+			    *odd = first_vote(lengths, false)->source;
 
 	for (int i = 0; i < lengths->count; i++)
 		if (((const struct series *)lengths->votes[i].source)->length > usual->length)
 			return;
 	/* No rank is named, since a killed process loses the lines that it has not flushed. */
-	struct theory *theory = theory_add(inquiry, CAUSE_RANK_MISSING, FEWER_CALLS_WEIGHT, "pid %d on %s logged %lld collectives, and most ranks %lld",
-	                                   odd->speaker.pid, name_of(inquiry, odd->speaker.host), odd->length, usual->length);
+	struct theory *theory = theory_add(
+		inquiry, CAUSE_RANK_MISSING, FEWER_CALLS_WEIGHT,
+		"pid %d on %s logged %lld collectives, and most ranks %lld", odd->speaker.pid,
+		name_of(inquiry, odd->speaker.host), odd->length, usual->length);
 
 	cite_call(inquiry, theory, odd, odd->length - 1);
 	cite_call(inquiry, theory, usual, usual->length - 1);
@@ -203,21 +232,29 @@ static void compare_calls(struct inquiry *inquiry, struct ballot *ballot, struct
 	if (members->count < 2)
 		return;
 	for (int i = 0; i < members->count; i++)
-		shortest = LESSER(shortest, ((const struct series *)members->votes[i].source)->length);
+		shortest =
+			LESSER(shortest, ((const struct series *)members->votes[i].source)->length);
 	for (long long index = GREATER(shortest - KEPT_CALLS, 0); index < shortest; index++) {
 		ballot->count = 0;
-		for (const struct vote *member = members->votes; member < members->votes + members->count; member++)
+		for (const struct vote *member = members->votes;
+		     member < members->votes + members->count; member++)
 			if (call_at(member->source, index))
-				ballot->votes[ballot->count++] = (struct vote){choice_of_call(call_at(member->source, index)), member->rank, member->source};
+				ballot->votes[ballot->count++] = (struct vote){
+					choice_of_call(call_at(member->source, index)),
+					member->rank, member->source};
 		count_votes(ballot);
 		if (ballot->unanimous)
 			continue;
-		/* A lost or garbled line shifts the count too, so a job that ended well is not failed. */
+		/* A lost or garbled line shifts the count too, so a job that ended well is not
+		 * failed. */
 		const bool fatal = inquiry->troubled || !inquiry->worked;
-		struct theory *theory = theory_add(inquiry, CAUSE_COLLECTIVE_MISMATCH, fatal ? DIFFERENT_CALLS_WEIGHT : ONLY_A_WARNING,
-		                                   "the ranks' calls differ at collective %lld of the log", index + 1);
+		struct theory *theory = theory_add(
+			inquiry, CAUSE_COLLECTIVE_MISMATCH,
+			fatal ? DIFFERENT_CALLS_WEIGHT : ONLY_A_WARNING,
+			"the ranks' calls differ at collective %lld of the log", index + 1);
 
-		if (ballot->count == members->count && (shortest <= KEPT_CALLS || index > shortest - KEPT_CALLS))
+		if (ballot->count == members->count &&
+		    (shortest <= KEPT_CALLS || index > shortest - KEPT_CALLS))
 			blame_minority(inquiry, ballot, theory);
 		else if (fatal)
 			theory->weight = DIFFERENT_PLACES_WEIGHT;

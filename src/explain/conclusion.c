@@ -20,7 +20,9 @@ static json_t *number_or_null(int number)
 
 static json_t *bus_or_null(int bus)
 {
-	return bus == ABSENT ? json_null() : text_format_json("%04x:%02x:%02x.0", bus >> 16, bus >> 8 & 0xff, bus & 0xff);
+	return bus == ABSENT ? json_null()
+	                     : text_format_json("%04x:%02x:%02x.0", bus >> 16, bus >> 8 & 0xff,
+	                                        bus & 0xff);
 }
 
 static json_t *rank_table(const struct inquiry *inquiry)
@@ -30,9 +32,12 @@ static json_t *rank_table(const struct inquiry *inquiry)
 	for (int rank = 0; rank < inquiry->roster.world; rank++) {
 		const struct seat *seat = &inquiry->roster.seats[rank];
 
-		json_array_append_new(table, json_pack("{si ss? so so sn so}", "rank", rank, "host", seat->host ? name_of(inquiry, seat->host) : NULL,
-		                                       "local_rank", number_or_null(seat->local), "device", number_or_null(seat->gpu), "uuid",
-		                                       "bus_id", bus_or_null(seat->bus)));
+		json_array_append_new(table,
+		                      json_pack("{si ss? so so sn so}", "rank", rank, "host",
+		                                seat->host ? name_of(inquiry, seat->host) : NULL,
+		                                "local_rank", number_or_null(seat->local), "device",
+		                                number_or_null(seat->gpu), "uuid", "bus_id",
+		                                bus_or_null(seat->bus)));
 	}
 	return table;
 }
@@ -43,7 +48,9 @@ static json_t *consequences_of(const struct inquiry *inquiry, const struct theor
 	static const struct {
 		enum role role;
 		const char *what;
-	} kinds[] = {{ROLE_WAIT, "timed out waiting"}, {ROLE_LOST_PEER, "lost their connection"}, {ROLE_ECHO, "failed in a call"}};
+	} kinds[] = {{ROLE_WAIT, "timed out waiting"},
+	             {ROLE_LOST_PEER, "lost their connection"},
+	             {ROLE_ECHO, "failed in a call"}};
 	struct rankset counted = root->ranks;
 	AUTO_TEXT text = NULL;
 
@@ -51,15 +58,20 @@ static json_t *consequences_of(const struct inquiry *inquiry, const struct theor
 		const int before = counted.count;
 		bool nameless = false;
 
-		for (const struct sighting *seen = NULL; (seen = next_in_role(inquiry, kinds[i].role, seen));) {
+		for (const struct sighting *seen = NULL;
+		     (seen = next_in_role(inquiry, kinds[i].role, seen));) {
 			rankset_add(&counted, seen->rank);
 			nameless |= seen->rank == NO_RANK && kinds[i].role != ROLE_ECHO;
 		}
 		const int count = counted.count - before;
-		const char *what = kinds[i].role == ROLE_LOST_PEER && count == 1 ? "lost its connection" : kinds[i].what;
+		const char *what = kinds[i].role == ROLE_LOST_PEER && count == 1
+		                           ? "lost its connection"
+		                           : kinds[i].what;
 
 		if (count)
-			text_append(&text, "; ", "%s%d rank%s then %s", inquiry->silence_counts ? "" : "at least ", count, text_plural(count), what);
+			text_append(&text, "; ", "%s%d rank%s then %s",
+			            inquiry->silence_counts ? "" : "at least ", count,
+			            text_plural(count), what);
 		else if (nameless)
 			text_append(&text, "; ", "other processes then %s", what);
 	}
@@ -71,7 +83,8 @@ static void add_gpu(json_t *finding, const struct inquiry *inquiry, const struct
 	const int rank = rankset_next(&theory->ranks, 0);
 	int gpu = theory->gpu, bus = theory->bus;
 
-	if (theory->ranks.count == 1 && rank < inquiry->roster.world && inquiry->roster.seats[rank].gpu != ABSENT) {
+	if (theory->ranks.count == 1 && rank < inquiry->roster.world &&
+	    inquiry->roster.seats[rank].gpu != ABSENT) {
 		gpu = inquiry->roster.seats[rank].gpu;
 		bus = inquiry->roster.seats[rank].bus;
 	} else if (theory->ranks.count > 1 || json_object_size(theory->hosts) > 1) {
@@ -81,11 +94,13 @@ static void add_gpu(json_t *finding, const struct inquiry *inquiry, const struct
 	json_object_set_new(finding, "bus_id", bus_or_null(bus));
 }
 
-static json_t *finding_of(const struct inquiry *inquiry, const struct theory *theory, enum severity severity, const json_t *ranks)
+static json_t *finding_of(const struct inquiry *inquiry, const struct theory *theory,
+                          enum severity severity, const json_t *ranks)
 {
 	const struct advice *advice = advice_for(theory->cause);
 	struct findings list = {0};
-	struct finding *made = findings_add(&list, theory->cause, severity, &theory->ranks, "%s", theory->message);
+	struct finding *made =
+		findings_add(&list, theory->cause, severity, &theory->ranks, "%s", theory->message);
 	const char *host;
 	json_t *value;
 
@@ -100,8 +115,12 @@ static json_t *finding_of(const struct inquiry *inquiry, const struct theory *th
 	json_object_foreach(theory->hosts, host, value)
 		array_add_once(json_object_get(finding, "hosts"), json_string(host));
 	add_gpu(finding, inquiry, theory);
-	json_object_set_new(finding, "confirm", advice->checks ? text_format_json("bindcheck run %s", advice->checks) : json_null());
-	json_object_set_new(finding, "consequences", severity == SEVERITY_ERROR ? consequences_of(inquiry, theory) : json_null());
+	json_object_set_new(finding, "confirm",
+	                    advice->checks ? text_format_json("bindcheck run %s", advice->checks)
+	                                   : json_null());
+	json_object_set_new(finding, "consequences",
+	                    severity == SEVERITY_ERROR ? consequences_of(inquiry, theory)
+	                                               : json_null());
 	return finding;
 }
 
@@ -113,9 +132,11 @@ static json_t *findings_of(struct inquiry *inquiry, const json_t *ranks)
 
 	for (int i = 0; i < inquiry->theory_count; i++) {
 		struct theory *theory = &inquiry->theories[i];
-		const bool is_root = has_root && i == 0, is_unknown = theory->cause == CAUSE_NCCL_WARNING;
+		const bool is_root = has_root && i == 0,
+			   is_unknown = theory->cause == CAUSE_NCCL_WARNING;
 
-		if (!is_unknown && (reported[theory->cause] || (!is_root && theory->weight && theory->weight < WORTH_A_MENTION)))
+		if (!is_unknown && (reported[theory->cause] || (!is_root && theory->weight &&
+		                                                theory->weight < WORTH_A_MENTION)))
 			continue;
 		reported[theory->cause] = true;
 		/* Whoever reports something else may be a victim of the root cause. */
@@ -124,7 +145,9 @@ static json_t *findings_of(struct inquiry *inquiry, const json_t *ranks)
 			if (theory->weight)
 				json_object_clear(theory->hosts);
 		}
-		json_array_append_new(findings, finding_of(inquiry, theory, is_root ? SEVERITY_ERROR : SEVERITY_WARNING, ranks));
+		json_array_append_new(
+			findings, finding_of(inquiry, theory,
+		                             is_root ? SEVERITY_ERROR : SEVERITY_WARNING, ranks));
 	}
 	return findings;
 }
@@ -144,12 +167,18 @@ static json_t *harmless_of(const struct digest *digest)
 
 		if (*index == ABSENT) {
 			*index = (int)json_array_size(list);
-			json_array_append_new(list, json_pack("{ss so}", "reason", seen->survived ? "the job carried on after it" : seen->rule->meaning,
-			                                      "evidence", citation(digest, seen)));
+			json_array_append_new(
+				list, json_pack("{ss so}", "reason",
+			                        seen->survived ? "the job carried on after it"
+			                                       : seen->rule->meaning,
+			                        "evidence", citation(digest, seen)));
 		}
 		json_t *entry = json_array_get(list, (size_t)*index);
 
-		json_object_set_new(entry, "count", json_integer(json_integer_value(json_object_get(entry, "count")) + seen->count));
+		json_object_set_new(
+			entry, "count",
+			json_integer(json_integer_value(json_object_get(entry, "count")) +
+		                     seen->count));
 	}
 	map_clear(&entries);
 	return list;
@@ -161,7 +190,8 @@ static bool shows_a_job(const struct digest *digest)
 	for (int i = 0; i < digest->count; i++) {
 		const struct warn_rule *rule = digest->sightings[i].rule;
 
-		if (rule->role != ROLE_CRASH && rule->topic != TOPIC_SUCCESS && rule->topic != TOPIC_MEMLOCK && rule->topic != TOPIC_FOLDED)
+		if (rule->role != ROLE_CRASH && rule->topic != TOPIC_SUCCESS &&
+		    rule->topic != TOPIC_MEMLOCK && rule->topic != TOPIC_FOLDED)
 			return true;
 	}
 	return digest->calls->count;
@@ -174,7 +204,8 @@ static const char *doubt_about(const struct inquiry *inquiry, bool has_remarks)
 		return "Nothing in the input was recognised as coming from NCCL, CUDA, PyTorch or a launcher.";
 	if (inquiry->troubled)
 		return "The job was stopped or failed, but the logs show no cause that bindcheck knows.";
-	if (!inquiry->worked && !has_remarks && !next_about(inquiry, TOPIC_INIT_COMPLETE, NULL) && !inquiry->digest->calls->count)
+	if (!inquiry->worked && !has_remarks && !next_about(inquiry, TOPIC_INIT_COMPLETE, NULL) &&
+	    !inquiry->digest->calls->count)
 		return "The logs end before the job is seen to do anything. If it hung, run it again with NCCL_DEBUG=INFO.";
 	return NULL;
 }
@@ -193,7 +224,9 @@ static enum exit_code judge(const struct inquiry *inquiry, bool has_remarks)
 	if (doubt)
 		digest_note(digest, "%s", doubt);
 	else if (!inquiry->succeeded)
-		digest_note(digest, "The logs do not show how the job ended, and a hang can leave no trace.");
+		digest_note(
+			digest,
+			"The logs do not show how the job ended, and a hang can leave no trace.");
 	if (end) {
 		json_auto_t *line = citation(digest, end);
 
@@ -207,14 +240,20 @@ json_t *conclude(struct digest *digest, int signal_received, double seconds)
 	struct inquiry *inquiry = must_calloc(1, sizeof(*inquiry));
 
 	inquiry_open(inquiry, digest);
-	json_t *ranks = rank_table(inquiry), *findings = findings_of(inquiry, ranks), *harmless = harmless_of(digest);
-	const enum exit_code outcome = judge(inquiry, json_array_size(findings) || json_array_size(harmless));
+	json_t *ranks = rank_table(inquiry), *findings = findings_of(inquiry, ranks),
+	       *harmless = harmless_of(digest);
+	const enum exit_code outcome =
+		judge(inquiry, json_array_size(findings) || json_array_size(harmless));
 
 	inquiry_close(inquiry);
 	free(inquiry);
-	return json_pack("{si ss ss sb ss si sb sf s{si sI sI} so s[] so so sO}", "schema", SCHEMA, "command", "explain", "version", PACKAGE_VERSION,
-	                 "simulated", false, "verdict", verdict_name(outcome), "exit_code", signal_received ? EXIT_SIGNAL_BASE + signal_received : (int)outcome,
-	                 "complete", !digest->partial, "seconds", (double)(long long)(seconds * 1000) / 1000, "input", "files", digest->file_count,
-	                 "lines", (json_int_t)digest->lines, "bytes", (json_int_t)digest->bytes, "ranks", ranks, "checks", "findings", findings,
+	return json_pack("{si ss ss sb ss si sb sf s{si sI sI} so s[] so so sO}", "schema", SCHEMA,
+	                 "command", "explain", "version", PACKAGE_VERSION, "simulated", false,
+	                 "verdict", verdict_name(outcome), "exit_code",
+	                 signal_received ? EXIT_SIGNAL_BASE + signal_received : (int)outcome,
+	                 "complete", !digest->partial, "seconds",
+	                 (double)(long long)(seconds * 1000) / 1000, "input", "files",
+	                 digest->file_count, "lines", (json_int_t)digest->lines, "bytes",
+	                 (json_int_t)digest->bytes, "ranks", ranks, "checks", "findings", findings,
 	                 "harmless", harmless, "notes", digest->notes);
 }

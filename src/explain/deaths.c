@@ -31,9 +31,11 @@ static int only_death(const struct inquiry *inquiry, const struct rankset *excus
 {
 	int rank = NO_RANK;
 
-	for (const struct sighting *seen = NULL; (seen = next_in_role(inquiry, ROLE_DEATH, seen));) {
+	for (const struct sighting *seen = NULL;
+	     (seen = next_in_role(inquiry, ROLE_DEATH, seen));) {
 		/* A launcher's first words on a process may lack the rank that its summary has. */
-		if (rankset_has(excused, seen->rank) || (seen->rule->topic == TOPIC_TASK_KILLED && role_comes_before(ROLE_TEARDOWN, seen)))
+		if (rankset_has(excused, seen->rank) || (seen->rule->topic == TOPIC_TASK_KILLED &&
+		                                         role_comes_before(ROLE_TEARDOWN, seen)))
 			continue;
 		if (seen->rank == NO_RANK || (rank != NO_RANK && rank != seen->rank))
 			return NO_RANK;
@@ -59,11 +61,14 @@ static int weigh_kill(const struct suspects *suspects, const struct sighting *se
 {
 	const enum topic topic = seen->rule->topic;
 
-	if ((topic != TOPIC_KILLED && topic != TOPIC_TASK_KILLED) || (topic == TOPIC_TASK_KILLED && role_comes_before(ROLE_TEARDOWN, seen)) ||
-	    map_get(&suspects->stopped_pids, hash_pair((uint64_t)seen->file, (uint64_t)seen->speaker.pid)) != ABSENT ||
+	if ((topic != TOPIC_KILLED && topic != TOPIC_TASK_KILLED) ||
+	    (topic == TOPIC_TASK_KILLED && role_comes_before(ROLE_TEARDOWN, seen)) ||
+	    map_get(&suspects->stopped_pids,
+	            hash_pair((uint64_t)seen->file, (uint64_t)seen->speaker.pid)) != ABSENT ||
 	    rankset_has(&suspects->excused, seen->rank))
 		return 0;
-	if (seen->rank == NO_RANK && role_comes_before(ROLE_WAIT, seen) && seen->rule->weight < OWN_FAULT_WEIGHT)
+	if (seen->rank == NO_RANK && role_comes_before(ROLE_WAIT, seen) &&
+	    seen->rule->weight < OWN_FAULT_WEIGHT)
 		return KILL_AFTER_WAIT_WEIGHT;
 	return comes_before(suspects->own_fault, seen) ? EXPLAINED_KILL_WEIGHT : seen->rule->weight;
 }
@@ -78,7 +83,8 @@ static void describe_process(struct theory *theory, const struct sighting *seen)
 		text_append(&theory->message, "; ", "it had pid %d", seen->speaker.pid);
 }
 
-static void blame_lost_peer(const struct inquiry *inquiry, const struct suspects *suspects, struct theory *theory);
+static void blame_lost_peer(const struct inquiry *inquiry, const struct suspects *suspects,
+                            struct theory *theory);
 
 static void suspect_kills(struct inquiry *inquiry, const struct suspects *suspects)
 {
@@ -92,7 +98,8 @@ static void suspect_kills(struct inquiry *inquiry, const struct suspects *suspec
 		}
 	if (!best)
 		return;
-	struct theory *theory = theory_add(inquiry, CAUSE_PEER_DIED, most, "%s", best->rule->meaning);
+	struct theory *theory =
+		theory_add(inquiry, CAUSE_PEER_DIED, most, "%s", best->rule->meaning);
 
 	theory->fix = best->rule->fix;
 	theory_cite(inquiry, theory, best);
@@ -121,7 +128,10 @@ static int only_lost_host(const struct inquiry *inquiry)
 	for (seen = NULL; (seen = next_in_role(inquiry, ROLE_LOST_PEER, seen));)
 		*map_slot(&complaining, hash_pair(0, (uint64_t)seen->speaker.host)) = 0;
 	for (seen = NULL; (seen = next_in_role(inquiry, ROLE_LOST_PEER, seen));) {
-		const int peer = seen->word && seen->speaker.host ? roster_host_at(&inquiry->roster, inquiry->digest, seen->word) : NO_NAME;
+		const int peer =
+			seen->word && seen->speaker.host
+				? roster_host_at(&inquiry->roster, inquiry->digest, seen->word)
+				: NO_NAME;
 
 		if (!peer || map_get(&complaining, hash_pair(0, (uint64_t)peer)) != ABSENT)
 			continue;
@@ -132,7 +142,8 @@ static int only_lost_host(const struct inquiry *inquiry)
 	return several ? NO_NAME : host;
 }
 
-static void blame_lost_peer(const struct inquiry *inquiry, const struct suspects *suspects, struct theory *theory)
+static void blame_lost_peer(const struct inquiry *inquiry, const struct suspects *suspects,
+                            struct theory *theory)
 {
 	const struct roster *roster = &inquiry->roster;
 	const struct rankset losers = ranks_in_role(inquiry, ROLE_LOST_PEER);
@@ -158,8 +169,11 @@ static void suspect_losses(struct inquiry *inquiry, const struct suspects *suspe
 	if (!lost)
 		return;
 	/* A rank that gives up waiting, or is told to stop, takes its connections with it. */
-	const bool came_first = (!wait || comes_before(lost, wait)) && !role_comes_before(ROLE_TEARDOWN, lost) && !role_comes_before(ROLE_UNKNOWN, lost);
-	struct theory *theory = theory_add(inquiry, CAUSE_PEER_DIED, came_first ? FIRST_LOSS_WEIGHT : lost->rule->weight,
+	const bool came_first = (!wait || comes_before(lost, wait)) &&
+	                        !role_comes_before(ROLE_TEARDOWN, lost) &&
+	                        !role_comes_before(ROLE_UNKNOWN, lost);
+	struct theory *theory = theory_add(inquiry, CAUSE_PEER_DIED,
+	                                   came_first ? FIRST_LOSS_WEIGHT : lost->rule->weight,
 	                                   "a process went away, and the logs do not say why");
 
 	if (came_first)
@@ -169,7 +183,8 @@ static void suspect_losses(struct inquiry *inquiry, const struct suspects *suspe
 
 static bool came_unprovoked(const struct sighting *seen)
 {
-	return !role_comes_before(ROLE_FAULT, seen) && !role_comes_before(ROLE_WAIT, seen) && !role_comes_before(ROLE_UNKNOWN, seen);
+	return !role_comes_before(ROLE_FAULT, seen) && !role_comes_before(ROLE_WAIT, seen) &&
+	       !role_comes_before(ROLE_UNKNOWN, seen);
 }
 
 static int weigh_error(const struct suspects *suspects, const struct sighting *seen)
@@ -177,8 +192,11 @@ static int weigh_error(const struct suspects *suspects, const struct sighting *s
 	if (!came_unprovoked(seen) || role_comes_before(ROLE_TEARDOWN, seen))
 		return LATE_ERROR_WEIGHT;
 	if (seen->rank != NO_RANK)
-		return rankset_has(&suspects->excused, seen->rank) ? LATE_ERROR_WEIGHT : OWN_ERROR_WEIGHT;
-	return role_comes_before(ROLE_LOST_PEER, seen) || role_comes_before(ROLE_ECHO, seen) ? LATE_ERROR_WEIGHT : NAMELESS_ERROR_WEIGHT;
+		return rankset_has(&suspects->excused, seen->rank) ? LATE_ERROR_WEIGHT
+		                                                   : OWN_ERROR_WEIGHT;
+	return role_comes_before(ROLE_LOST_PEER, seen) || role_comes_before(ROLE_ECHO, seen)
+	               ? LATE_ERROR_WEIGHT
+	               : NAMELESS_ERROR_WEIGHT;
 }
 
 static void suspect_own_errors(struct inquiry *inquiry, const struct suspects *suspects)
@@ -189,9 +207,11 @@ static void suspect_own_errors(struct inquiry *inquiry, const struct suspects *s
 	for (seen = NULL; (seen = next_in_role(inquiry, ROLE_CRASH, seen));)
 		most = GREATER(most, weigh_error(suspects, seen));
 	/* A traceback with no sign of a job around it is not bindcheck's to judge. */
-	if (!most || (!inquiry->roster.world && !next_in_role(inquiry, ROLE_DEATH, NULL) && !next_in_role(inquiry, ROLE_LOST_PEER, NULL)))
+	if (!most || (!inquiry->roster.world && !next_in_role(inquiry, ROLE_DEATH, NULL) &&
+	              !next_in_role(inquiry, ROLE_LOST_PEER, NULL)))
 		return;
-	struct theory *theory = theory_add(inquiry, CAUSE_PEER_DIED, most, "the program ended with an error of its own");
+	struct theory *theory = theory_add(inquiry, CAUSE_PEER_DIED, most,
+	                                   "the program ended with an error of its own");
 
 	theory->fix = "Fix that error: its traceback stands above the line quoted.";
 	for (seen = NULL; (seen = next_in_role(inquiry, ROLE_CRASH, seen));) {
@@ -216,9 +236,11 @@ static void suspect_bare_exit(struct inquiry *inquiry)
 		exit = next_in_role(inquiry, ROLE_DEATH, exit);
 	if (!exit)
 		return;
-	struct theory *theory = theory_add(inquiry, CAUSE_PEER_DIED, exit->rule->weight, "%s, and the logs do not say why", exit->rule->meaning);
+	struct theory *theory = theory_add(inquiry, CAUSE_PEER_DIED, exit->rule->weight,
+	                                   "%s, and the logs do not say why", exit->rule->meaning);
 
-	theory->fix = "Give bindcheck that process's own output too, or run again with NCCL_DEBUG=INFO.";
+	theory->fix =
+		"Give bindcheck that process's own output too, or run again with NCCL_DEBUG=INFO.";
 	rankset_add(&theory->ranks, lone_failed_rank(inquiry));
 	theory_cite_all(inquiry, theory, ROLE_DEATH);
 	describe_process(theory, exit);
@@ -230,9 +252,11 @@ void suspect_deaths(struct inquiry *inquiry)
 	const struct sighting *seen;
 
 	for (seen = NULL; (seen = next_about(inquiry, TOPIC_STOPPED_PID, seen));)
-		*map_slot(&suspects.stopped_pids, hash_pair((uint64_t)seen->file, (uint64_t)seen->speaker.pid)) = 0;
+		*map_slot(&suspects.stopped_pids,
+		          hash_pair((uint64_t)seen->file, (uint64_t)seen->speaker.pid)) = 0;
 	for (seen = NULL; !suspects.own_fault && (seen = next_in_role(inquiry, ROLE_FAULT, seen));)
-		if (seen->rule->blame == BLAME_REPORTER || (seen->rule->blame == BLAME_NOBODY && seen->rule->weight >= OWN_FAULT_WEIGHT))
+		if (seen->rule->blame == BLAME_REPORTER ||
+		    (seen->rule->blame == BLAME_NOBODY && seen->rule->weight >= OWN_FAULT_WEIGHT))
 			suspects.own_fault = seen;
 	suspect_kills(inquiry, &suspects);
 	suspect_own_errors(inquiry, &suspects);

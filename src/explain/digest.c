@@ -22,7 +22,7 @@ void digest_open(struct digest *digest)
 		.names = must_realloc(NULL, MOST_NAMES, sizeof(*digest->names)),
 		.files = must_realloc(NULL, MOST_FILES, sizeof(*digest->files)),
 		.sightings = must_realloc(NULL, MOST_SIGHTINGS + MOST_RULES * ALWAYS_KEPT_OF_A_RULE,
-		                          sizeof(*digest->sightings)),
+	                                  sizeof(*digest->sightings)),
 		.calls = calls_open(),
 		.notes = json_array(),
 	};
@@ -77,7 +77,9 @@ void digest_note_loss(struct digest *digest, const char *format, ...)
 void digest_note_large_job(struct digest *digest)
 {
 	if (!digest->too_many_ranks)
-		digest_note_loss(digest, "The job has more than %d ranks; the higher ones cannot be named.", MAX_RANKS);
+		digest_note_loss(digest,
+		                 "The job has more than %d ranks; the higher ones cannot be named.",
+		                 MAX_RANKS);
 	digest->too_many_ranks = true;
 }
 
@@ -85,8 +87,9 @@ int digest_add_file(struct digest *digest, const char *name)
 {
 	/* Open MPI's rank.3/stderr and people's rank_3.log; torchrun's attempt_0/3/stderr.log. */
 	static struct pattern numbered = {
-		.source = "(?i)(^|/|(?<!node|local)[_.-])rank[_.-]?(?<rank>\\d+)(/std\\w+|(\\.[a-z]+)*)$|"
-			  "attempt_\\d+/(?<local>\\d+)/[^/]*$"};
+		.source =
+			"(?i)(^|/|(?<!node|local)[_.-])rank[_.-]?(?<rank>\\d+)(/std\\w+|(\\.[a-z]+)*)$|"
+			"attempt_\\d+/(?<local>\\d+)/[^/]*$"};
 	const size_t length = strlen(name);
 
 	if (digest->file_count == MOST_FILES) {
@@ -99,33 +102,39 @@ int digest_add_file(struct digest *digest, const char *name)
 		.name = length > LONGEST_FILE_NAME
 	                        ? text_format("...%s", name + length - LONGEST_FILE_NAME)
 	                        : text_format("%s", name),
-		.rank = has_number ? (int)pattern_number(&numbered, CAPTURE_RANK, MAX_RANKS - 1) : ABSENT,
-		.local = has_number ? (int)pattern_number(&numbered, CAPTURE_LOCAL, MAX_RANKS - 1) : ABSENT,
+		.rank = has_number ? (int)pattern_number(&numbered, CAPTURE_RANK, MAX_RANKS - 1)
+	                           : ABSENT,
+		.local = has_number ? (int)pattern_number(&numbered, CAPTURE_LOCAL, MAX_RANKS - 1)
+	                            : ABSENT,
 	};
 	return digest->file_count++;
 }
 
 static uint64_t hash_content(int rule, const struct sighting *sighting)
 {
-	const long long fields[] = {sighting->file,   sighting->gpu,  sighting->bus,
-	                            sighting->world,  sighting->word, sighting->number,
-	                            sighting->size,   sighting->only_logged};
-	const uint64_t hash = hash_span((uint64_t)rule, (struct span){(const char *)fields, sizeof(fields)});
+	const long long fields[] = {sighting->file,  sighting->gpu,        sighting->bus,
+	                            sighting->world, sighting->word,       sighting->number,
+	                            sighting->size,  sighting->only_logged};
+	const uint64_t hash =
+		hash_span((uint64_t)rule, (struct span){(const char *)fields, sizeof(fields)});
 
-	return hash_span(hash, (struct span){(const char *)&sighting->speaker, sizeof(sighting->speaker)});
+	return hash_span(
+		hash, (struct span){(const char *)&sighting->speaker, sizeof(sighting->speaker)});
 }
 
 static bool has_room(struct digest *digest, int rule)
 {
 	const int known = digest->count_of_rule[rule];
 
-	if (known < ALWAYS_KEPT_OF_A_RULE || (known < MOST_OF_ONE_RULE && digest->count < MOST_SIGHTINGS))
+	if (known < ALWAYS_KEPT_OF_A_RULE ||
+	    (known < MOST_OF_ONE_RULE && digest->count < MOST_SIGHTINGS))
 		return true;
 	if (!digest->overflowed)
-		digest_note_loss(digest,
-		                 "The logs hold more different messages than are kept (%d, and %d of one "
-		                 "kind), so the later ones of the commonest kinds were dropped.",
-		                 MOST_SIGHTINGS, MOST_OF_ONE_RULE);
+		digest_note_loss(
+			digest,
+			"The logs hold more different messages than are kept (%d, and %d of one "
+			"kind), so the later ones of the commonest kinds were dropped.",
+			MOST_SIGHTINGS, MOST_OF_ONE_RULE);
 	digest->overflowed = true;
 	return false;
 }
@@ -147,7 +156,8 @@ int digest_add(struct digest *digest, int rule, const struct sighting *sighting,
 	*added = *sighting;
 	added->last_line = sighting->line;
 	added->count = 1;
-	if (digest->count_of_rule[rule]++ < ALWAYS_KEPT_OF_A_RULE || digest->quote_bytes < MOST_QUOTE_BYTES) {
+	if (digest->count_of_rule[rule]++ < ALWAYS_KEPT_OF_A_RULE ||
+	    digest->quote_bytes < MOST_QUOTE_BYTES) {
 		added->quote = text_format("%.*s", (int)quote.length, quote.start);
 		digest->quote_bytes += quote.length;
 	}
@@ -168,7 +178,9 @@ int digest_name(struct digest *digest, struct span text)
 	if (digest->name_count == MOST_NAMES)
 		return NO_NAME;
 	if (digest->name_count == MOST_NAMES - 1)
-		digest_note_loss(digest, "Only the first %d host names and addresses were told apart.", MOST_NAMES);
+		digest_note_loss(digest,
+		                 "Only the first %d host names and addresses were told apart.",
+		                 MOST_NAMES);
 	digest->names[digest->name_count] = text_format("%.*s", (int)text.length, text.start);
 	*map_slot(&digest->by_name, hash) = digest->name_count;
 	return digest->name_count++;

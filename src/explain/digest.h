@@ -14,7 +14,7 @@
 
 /* Whom a line is from, or about, as far as the line itself says. ABSENT where it does not. */
 struct speaker {
-	int host; /* a name, or NO_NAME */
+	int host;  /* a name, or NO_NAME */
 	int alias; /* what the launcher calls that host */
 	int pid, rank, member, group, task, local;
 	int device; /* the thread's current GPU, which says little about its rank */

@@ -11,8 +11,9 @@
 /* The other causes lie in a host's or the job's set-up, and which rank trips first is chance. */
 static bool belongs_to_a_rank(enum cause cause)
 {
-	return cause == CAUSE_INVALID_DEVICE || cause == CAUSE_GPU_HARDWARE || cause == CAUSE_OUT_OF_MEMORY ||
-	       cause == CAUSE_WRONG_DEVICE || cause == CAUSE_CALL_FAILED;
+	return cause == CAUSE_INVALID_DEVICE || cause == CAUSE_GPU_HARDWARE ||
+	       cause == CAUSE_OUT_OF_MEMORY || cause == CAUSE_WRONG_DEVICE ||
+	       cause == CAUSE_CALL_FAILED;
 }
 
 /* A kernel log also covers the GPUs of other jobs. */
@@ -20,7 +21,8 @@ static bool is_foreign_gpu(const struct inquiry *inquiry, const struct sighting 
 {
 	const struct roster *roster = &inquiry->roster;
 
-	if (seen->bus == ABSENT || seen->rank != NO_RANK || seen->rule->cause == CAUSE_DUPLICATE_GPU || !roster->world_stated)
+	if (seen->bus == ABSENT || seen->rank != NO_RANK ||
+	    seen->rule->cause == CAUSE_DUPLICATE_GPU || !roster->world_stated)
 		return false;
 	for (int rank = 0; rank < roster->world; rank++)
 		if (roster->seats[rank].bus == ABSENT || roster->seats[rank].bus == seen->bus)
@@ -28,7 +30,8 @@ static bool is_foreign_gpu(const struct inquiry *inquiry, const struct sighting 
 	return true;
 }
 
-static const struct sighting *next_of_cause(const struct inquiry *inquiry, enum cause cause, const struct sighting *seen)
+static const struct sighting *next_of_cause(const struct inquiry *inquiry, enum cause cause,
+                                            const struct sighting *seen)
 {
 	while ((seen = next_in_role(inquiry, ROLE_FAULT, seen)) && seen->rule->cause != cause)
 		;
@@ -36,12 +39,15 @@ static const struct sighting *next_of_cause(const struct inquiry *inquiry, enum 
 }
 
 /* When several hosts get no answer from one that has no complaint itself, it is that one. */
-static void blame_common_peer(const struct inquiry *inquiry, struct theory *theory, const struct sighting *best)
+static void blame_common_peer(const struct inquiry *inquiry, struct theory *theory,
+                              const struct sighting *best)
 {
-	const int peer = best->word ? roster_host_at(&inquiry->roster, inquiry->digest, best->word) : NO_NAME;
+	const int peer = best->word ? roster_host_at(&inquiry->roster, inquiry->digest, best->word)
+	                            : NO_NAME;
 	bool several = false;
 
-	for (const struct sighting *seen = NULL; (seen = next_of_cause(inquiry, theory->cause, seen));) {
+	for (const struct sighting *seen = NULL;
+	     (seen = next_of_cause(inquiry, theory->cause, seen));) {
 		if (seen->speaker.host == peer || (seen->word && seen->word != best->word))
 			return;
 		several |= seen->speaker.host && seen->speaker.host != best->speaker.host;
@@ -50,13 +56,17 @@ static void blame_common_peer(const struct inquiry *inquiry, struct theory *theo
 		theory_blame_host(inquiry, theory, peer);
 }
 
-static void blame_reporters(const struct inquiry *inquiry, struct theory *theory, const struct sighting *best)
+static void blame_reporters(const struct inquiry *inquiry, struct theory *theory,
+                            const struct sighting *best)
 {
 	bool anonymous = false;
 
-	for (const struct sighting *seen = NULL; (seen = next_of_cause(inquiry, theory->cause, seen));) {
-		/* The driver knows which GPU broke; its peers may get errors of their own from it. */
-		if (seen->rule->blame != BLAME_REPORTER || seen->rule->weight + AS_SPECIFIC < best->rule->weight ||
+	for (const struct sighting *seen = NULL;
+	     (seen = next_of_cause(inquiry, theory->cause, seen));) {
+		/* The driver knows which GPU broke; its peers may get errors of their own from it.
+		 */
+		if (seen->rule->blame != BLAME_REPORTER ||
+		    seen->rule->weight + AS_SPECIFIC < best->rule->weight ||
 		    (best->bus != ABSENT && best->rank != NO_RANK && seen->bus == ABSENT))
 			continue;
 		anonymous |= seen->rank == NO_RANK && seen->bus == ABSENT && !seen->only_logged;
@@ -82,8 +92,9 @@ static void suspect_cause(struct inquiry *inquiry, enum cause cause)
 		if (seen->rule->weight > best->rule->weight)
 			best = seen;
 	const bool foreign = is_foreign_gpu(inquiry, best);
-	struct theory *theory = theory_add(inquiry, cause, foreign ? ONLY_A_WARNING : best->rule->weight, "%s%s",
-	                                   best->rule->meaning, foreign ? "; no rank of this job used that GPU" : "");
+	struct theory *theory = theory_add(
+		inquiry, cause, foreign ? ONLY_A_WARNING : best->rule->weight, "%s%s",
+		best->rule->meaning, foreign ? "; no rank of this job used that GPU" : "");
 
 	theory->fix = best->rule->fix;
 	theory->gpu = best->gpu;
@@ -100,13 +111,14 @@ static void suspect_cause(struct inquiry *inquiry, enum cause cause)
 		blame_reporters(inquiry, theory, best);
 }
 
-/* Hardware that fails and recovers, and a message that nobody has judged, deserve a look even so. */
+/* Hardware that fails and recovers, and a message that nobody has judged, deserve a look even so.
+ */
 bool stays_a_warning(const struct sighting *seen)
 {
 	const enum cause cause = seen->rule->cause;
 
-	return seen->survived && (seen->rule->role == ROLE_UNKNOWN || cause == CAUSE_GPU_HARDWARE || cause == CAUSE_LINK_DOWN ||
-	                          cause == CAUSE_IB_TRANSPORT_ERROR);
+	return seen->survived && (seen->rule->role == ROLE_UNKNOWN || cause == CAUSE_GPU_HARDWARE ||
+	                          cause == CAUSE_LINK_DOWN || cause == CAUSE_IB_TRANSPORT_ERROR);
 }
 
 static void warn_of_survived(struct inquiry *inquiry)
@@ -120,8 +132,12 @@ static void warn_of_survived(struct inquiry *inquiry)
 		if (!stays_a_warning(seen))
 			continue;
 		if (!*theory)
-			*theory = theory_add(inquiry, seen->rule->cause, ONLY_A_WARNING, "%s, but the job carried on",
-			                     seen->rule->meaning ? seen->rule->meaning : "a library gave a warning that no rule knows");
+			*theory =
+				theory_add(inquiry, seen->rule->cause, ONLY_A_WARNING,
+			                   "%s, but the job carried on",
+			                   seen->rule->meaning
+			                           ? seen->rule->meaning
+			                           : "a library gave a warning that no rule knows");
 		theory_cite(inquiry, *theory, seen);
 		if (seen->rule->role == ROLE_FAULT && seen->rule->blame == BLAME_REPORTER)
 			theory_blame_host(inquiry, *theory, seen->speaker.host);
@@ -136,10 +152,15 @@ void suspect_faults(struct inquiry *inquiry)
 		suspect_cause(inquiry, cause);
 	warn_of_survived(inquiry);
 	if (unknown)
-		theory_cite_all(inquiry,
-		                theory_add(inquiry, CAUSE_NCCL_WARNING, UNKNOWN_WARNING_WEIGHT, "no rule knows this: %s",
-		                           unknown->quote ? warn_text(unknown->quote) : "see the evidence"),
-		                ROLE_UNKNOWN);
+		theory_cite_all(
+			inquiry,
+			theory_add(inquiry, CAUSE_NCCL_WARNING, UNKNOWN_WARNING_WEIGHT,
+		                   "no rule knows this: %s",
+		                   unknown->quote ? warn_text(unknown->quote) : "see the evidence"),
+			ROLE_UNKNOWN);
 	if (next_in_role(inquiry, ROLE_ECHO, NULL))
-		theory_cite_all(inquiry, theory_add(inquiry, CAUSE_CALL_FAILED, BARE_FAILURE_WEIGHT, "a call failed, and the logs do not say why"), ROLE_ECHO);
+		theory_cite_all(inquiry,
+		                theory_add(inquiry, CAUSE_CALL_FAILED, BARE_FAILURE_WEIGHT,
+		                           "a call failed, and the logs do not say why"),
+		                ROLE_ECHO);
 }

@@ -77,7 +77,8 @@ static long read_entry(struct source *source, const char **bytes)
 	int result = ARCHIVE_OK;
 
 	while (!length && result == ARCHIVE_OK && !must_stop(source))
-		result = archive_read_data_block(source->archive, (const void **)bytes, &length, &offset);
+		result = archive_read_data_block(source->archive, (const void **)bytes, &length,
+		                                 &offset);
 	if (result < ARCHIVE_OK)
 		source->error = text_format("%s", error_of(source->archive));
 	return result == ARCHIVE_OK ? (long)length : 0;
@@ -87,7 +88,8 @@ static long read_entry(struct source *source, const char **bytes)
 static long source_read(struct source *source, const char **bytes)
 {
 	while (!source->error) {
-		long length = source->archive ? read_entry(source, bytes) : read_descriptor(source, bytes);
+		long length = source->archive ? read_entry(source, bytes)
+		                              : read_descriptor(source, bytes);
 
 		if (!length || source->began)
 			return length;
@@ -110,7 +112,8 @@ static la_ssize_t on_read(struct archive *archive, void *source, const void **by
 static void give_up(struct source *source, const char *why)
 {
 	if (why && !source->inputs->signal_received)
-		digest_note_loss(source->inputs->scanner.reader.digest, "%s could not be read to its end: %s.", source->name, why);
+		digest_note_loss(source->inputs->scanner.reader.digest,
+		                 "%s could not be read to its end: %s.", source->name, why);
 }
 
 static void finish(struct source *source)
@@ -157,7 +160,8 @@ static void read_entries(struct source *source, struct archive *archive)
 	struct archive_entry *entry;
 	int result;
 
-	while ((result = archive_read_next_header(archive, &entry)) == ARCHIVE_OK || result == ARCHIVE_WARN) {
+	while ((result = archive_read_next_header(archive, &entry)) == ARCHIVE_OK ||
+	       result == ARCHIVE_WARN) {
 		const bool is_plain = archive_format(archive) == ARCHIVE_FORMAT_RAW;
 		const char *path = archive_entry_pathname(entry);
 		AUTO_TEXT name = text_format("%s/%s", source->name, path ? path : "?");
@@ -254,13 +258,16 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 /* Links to files are followed, and links to folders are not. Pipes and devices could block. */
 static void read_folder(struct inputs *inputs, char *path)
 {
-	FTS *walk = fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, by_name);
+	FTS *walk = fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR,
+	                     by_name);
 	const FTSENT *entry;
 	struct stat status;
 
 	while (walk && !inputs->signal_received && (entry = fts_read(walk))) {
-		if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS)
-			give_up(&(struct source){.inputs = inputs, .name = entry->fts_path}, strerror(entry->fts_errno));
+		if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR ||
+		    entry->fts_info == FTS_NS)
+			give_up(&(struct source){.inputs = inputs, .name = entry->fts_path},
+			        strerror(entry->fts_errno));
 		else if (!stat(entry->fts_path, &status) && S_ISREG(status.st_mode))
 			read_file(inputs, entry->fts_path, false);
 	}
@@ -275,13 +282,17 @@ void inputs_read(struct inputs *inputs, char *const *operands, int count)
 
 	inputs->next_progress = clock_now() + PROGRESS_MS / 1e3;
 	for (int i = 0; i < count && !inputs->signal_received; i++) {
-		if (strcmp(operands[i], "-") && !stat(operands[i], &status) && S_ISDIR(status.st_mode))
+		if (strcmp(operands[i], "-") && !stat(operands[i], &status) &&
+		    S_ISDIR(status.st_mode))
 			read_folder(inputs, operands[i]);
 		else
 			read_file(inputs, operands[i], true);
 	}
 	if (inputs->passed_over)
-		digest_note(digest, "Passed over as not being logs: %d file%s. Name one to have it read.", inputs->passed_over, text_plural(inputs->passed_over));
+		digest_note(digest,
+		            "Passed over as not being logs: %d file%s. Name one to have it read.",
+		            inputs->passed_over, text_plural(inputs->passed_over));
 	if (inputs->signal_received)
-		digest_note_loss(digest, "Reading was stopped by signal %d.", inputs->signal_received);
+		digest_note_loss(digest, "Reading was stopped by signal %d.",
+		                 inputs->signal_received);
 }

@@ -10,20 +10,23 @@ static const struct sighting *next_live(const struct inquiry *inquiry, const str
 {
 	const struct digest *digest = inquiry->digest;
 
-	for (seen = seen ? seen + 1 : digest->sightings; seen < digest->sightings + digest->count; seen++)
+	for (seen = seen ? seen + 1 : digest->sightings; seen < digest->sightings + digest->count;
+	     seen++)
 		if (!seen->survived)
 			return seen;
 	return NULL;
 }
 
-const struct sighting *next_about(const struct inquiry *inquiry, enum topic topic, const struct sighting *seen)
+const struct sighting *next_about(const struct inquiry *inquiry, enum topic topic,
+                                  const struct sighting *seen)
 {
 	while ((seen = next_live(inquiry, seen)) && seen->rule->topic != topic)
 		;
 	return seen;
 }
 
-const struct sighting *next_in_role(const struct inquiry *inquiry, enum role role, const struct sighting *seen)
+const struct sighting *next_in_role(const struct inquiry *inquiry, enum role role,
+                                    const struct sighting *seen)
 {
 	while ((seen = next_live(inquiry, seen)) && seen->rule->role != role)
 		;
@@ -73,7 +76,8 @@ const char *name_of(const struct inquiry *inquiry, int name)
 	return digest_name_text(inquiry->digest, name);
 }
 
-struct theory *theory_add(struct inquiry *inquiry, enum cause cause, int weight, const char *format, ...)
+struct theory *theory_add(struct inquiry *inquiry, enum cause cause, int weight, const char *format,
+                          ...)
 {
 	struct theory *theory = &inquiry->theories[inquiry->theory_count++];
 	va_list arguments;
@@ -97,7 +101,8 @@ json_t *citation(const struct digest *digest, const struct sighting *seen)
 	/* Apart, so that bad bytes in one do not spoil the other. */
 	json_auto_t *file = text_to_json(digest->files[seen->file].name);
 	json_auto_t *quote = text_to_json(seen->quote ? seen->quote : "(not kept)");
-	AUTO_TEXT text = text_format("%s:%lld: %s", json_string_value(file), seen->line, json_string_value(quote));
+	AUTO_TEXT text = text_format("%s:%lld: %s", json_string_value(file), seen->line,
+	                             json_string_value(quote));
 
 	if (seen->count > 1)
 		text_append(&text, " ", "(%lld like it)", seen->count);
@@ -143,7 +148,8 @@ void inquiry_open(struct inquiry *inquiry, struct digest *digest)
 	suspect_collectives(inquiry);
 	suspect_binding(inquiry);
 	suspect_setup(inquiry);
-	qsort(inquiry->theories, (size_t)inquiry->theory_count, sizeof(*inquiry->theories), heaviest_first);
+	qsort(inquiry->theories, (size_t)inquiry->theory_count, sizeof(*inquiry->theories),
+	      heaviest_first);
 }
 
 void inquiry_close(struct inquiry *inquiry)

@@ -40,8 +40,10 @@ void inquiry_close(struct inquiry *inquiry);
 
 /* Each gives the next after `seen`, the first after NULL, and NULL at the end. They leave out the
  * troubles that the job survived. */
-const struct sighting *next_about(const struct inquiry *inquiry, enum topic topic, const struct sighting *seen);
-const struct sighting *next_in_role(const struct inquiry *inquiry, enum role role, const struct sighting *seen);
+const struct sighting *next_about(const struct inquiry *inquiry, enum topic topic,
+                                  const struct sighting *seen);
+const struct sighting *next_in_role(const struct inquiry *inquiry, enum role role,
+                                    const struct sighting *seen);
 const struct sighting *first_fault(const struct inquiry *inquiry, enum cause cause);
 struct rankset ranks_in_role(const struct inquiry *inquiry, enum role role);
 /* False across files, whose order says nothing. */
@@ -51,7 +53,8 @@ bool role_comes_before(enum role role, const struct sighting *seen);
 struct rankset other_ranks(const struct inquiry *inquiry, const struct rankset *ranks);
 const char *name_of(const struct inquiry *inquiry, int name);
 
-struct theory *theory_add(struct inquiry *inquiry, enum cause cause, int weight, const char *format, ...) PRINTF_LIKE(4);
+struct theory *theory_add(struct inquiry *inquiry, enum cause cause, int weight, const char *format,
+                          ...) PRINTF_LIKE(4);
 void theory_cite(const struct inquiry *inquiry, struct theory *theory, const struct sighting *seen);
 void theory_cite_all(const struct inquiry *inquiry, struct theory *theory, enum role role);
 void theory_blame_host(const struct inquiry *inquiry, struct theory *theory, int host);

@@ -104,7 +104,8 @@ static inline const char *search(struct span text, struct key_hits *hits)
 	if (!gram_count)
 		build_index();
 	for (size_t at = 0; at < text.length; at += STRIDE) {
-		for (int i = first_gram[hash_at(text.start + at)]; __builtin_expect(i, 0); i = grams[i].next) {
+		for (int i = first_gram[hash_at(text.start + at)]; __builtin_expect(i, 0);
+		     i = grams[i].next) {
 			const int rule = grams[i].rule;
 			const uint64_t bit = UINT64_C(1) << (rule % 64);
 

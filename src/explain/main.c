@@ -12,7 +12,8 @@
 
 static bool send(json_t *value)
 {
-	const bool sent = !json_dumpf(value, stdout, JSON_COMPACT | JSON_ENCODE_ANY) && putchar('\n') != EOF && !fflush(stdout);
+	const bool sent = !json_dumpf(value, stdout, JSON_COMPACT | JSON_ENCODE_ANY) &&
+	                  putchar('\n') != EOF && !fflush(stdout);
 
 	json_decref(value);
 	return sent;

@@ -21,7 +21,8 @@
 
 void reader_open(struct reader *reader, struct digest *digest)
 {
-	*reader = (struct reader){.digest = digest, .known = must_calloc(REMEMBERED_LINES, sizeof(*reader->known))};
+	*reader = (struct reader){.digest = digest,
+	                          .known = must_calloc(REMEMBERED_LINES, sizeof(*reader->known))};
 }
 
 void reader_close(struct reader *reader)
@@ -52,7 +53,8 @@ static struct span quote_around(const struct message *message, const char *key)
 		start++;
 	const char *end = start + LESSER(limit - start, LONGEST_QUOTE);
 
-	while (end > start && (isspace((unsigned char)end[-1]) || (end < limit && is_continuation_byte(*end))))
+	while (end > start &&
+	       (isspace((unsigned char)end[-1]) || (end < limit && is_continuation_byte(*end))))
 		end--;
 	return span_between(start, end);
 }
@@ -65,7 +67,9 @@ static int bus_number(struct span text)
 
 	for (size_t i = 0; i < text.length && text.start[i] != '.'; i++)
 		if (isxdigit((unsigned char)text.start[i]))
-			value = value << 4 | (unsigned)(isdigit((unsigned char)text.start[i]) ? text.start[i] - '0' : (text.start[i] | ' ') - 'a' + 10);
+			value = value << 4 | (unsigned)(isdigit((unsigned char)text.start[i])
+			                                        ? text.start[i] - '0'
+			                                        : (text.start[i] | ' ') - 'a' + 10);
 	return text.length ? (int)((has_colon ? value : value >> 4) & INT_MAX) : ABSENT;
 }
 
@@ -80,7 +84,8 @@ static long long shape_of(struct span text)
 	return (long long)(hash >> 1);
 }
 
-static struct speaker subject_of(struct reader *reader, const struct warn_rule *rule, const struct message *message, const struct pattern *captures)
+static struct speaker subject_of(struct reader *reader, const struct warn_rule *rule,
+                                 const struct message *message, const struct pattern *captures)
 {
 	struct speaker speaker = message->speaker;
 
@@ -98,7 +103,8 @@ static struct speaker subject_of(struct reader *reader, const struct warn_rule *
 	return speaker;
 }
 
-static void keep(struct reader *reader, int index, const struct sighting *sighting, struct span quote)
+static void keep(struct reader *reader, int index, const struct sighting *sighting,
+                 struct span quote)
 {
 	const int kept = digest_add(reader->digest, index, sighting, quote);
 	struct known_line *latest = &reader->latest;
@@ -111,7 +117,8 @@ static void keep(struct reader *reader, int index, const struct sighting *sighti
 		reader->digest->files[reader->file].has_failure = true;
 }
 
-static void record(struct reader *reader, int index, const struct message *message, const struct pattern *captures, const char *key)
+static void record(struct reader *reader, int index, const struct message *message,
+                   const struct pattern *captures, const char *key)
 {
 	const struct warn_rule *rule = warn_rule_at(index);
 	struct sighting sighting = {
@@ -125,7 +132,8 @@ static void record(struct reader *reader, int index, const struct message *messa
 		.word = digest_name(reader->digest, pattern_text(captures, CAPTURE_WORD)),
 		.number = pattern_number(captures, CAPTURE_NUMBER, LLONG_MAX),
 		.size = pattern_number(captures, CAPTURE_SIZE, LLONG_MAX),
-		.only_logged = message->voice != VOICE_PLAIN && rule->role != ROLE_DEATH && rule->role != ROLE_TEARDOWN,
+		.only_logged = message->voice != VOICE_PLAIN && rule->role != ROLE_DEATH &&
+	                       rule->role != ROLE_TEARDOWN,
 	};
 
 	if (rule->role == ROLE_UNKNOWN || rule->role == ROLE_CRASH)
@@ -144,7 +152,8 @@ static void record(struct reader *reader, int index, const struct message *messa
 /* NCCL logs at INFO the errors that it expects and handles. */
 static bool applies(const struct warn_rule *rule, enum voice voice)
 {
-	return voice != VOICE_NCCL_INFO || rule->role == ROLE_FACT || rule->role == ROLE_HARMLESS || rule->role == ROLE_ECHO;
+	return voice != VOICE_NCCL_INFO || rule->role == ROLE_FACT || rule->role == ROLE_HARMLESS ||
+	       rule->role == ROLE_ECHO;
 }
 
 /* True if a rule other than a fact knew it. */
@@ -155,7 +164,8 @@ static bool match_window(struct reader *reader, const struct message *message, s
 	keys_collect(window, &hits);
 	for (int index; (index = keys_next_rule(&hits)) >= 0;) {
 		const struct warn_rule *rule = warn_rule_at(index);
-		const struct pattern *captures = applies(rule, message->voice) ? warn_rule_match(index, window) : NULL;
+		const struct pattern *captures =
+			applies(rule, message->voice) ? warn_rule_match(index, window) : NULL;
 
 		if (captures)
 			record(reader, index, message, captures, hits.places[index]);
@@ -171,19 +181,23 @@ static bool match_message(struct reader *reader, const struct message *message)
 	bool known = false;
 
 	for (size_t at = 0;; at += WINDOW - WINDOW_OVERLAP) {
-		known |= match_window(reader, message, (struct span){text.start + at, LESSER(text.length - at, WINDOW)});
+		known |= match_window(
+			reader, message,
+			(struct span){text.start + at, LESSER(text.length - at, WINDOW)});
 		if (text.length - at <= WINDOW)
 			return known;
 	}
 }
 
 /* For a line that means something only together with the one before it, which `lead` stands for. */
-static void record_as(struct reader *reader, const struct message *message, const char *lead, struct span text)
+static void record_as(struct reader *reader, const struct message *message, const char *lead,
+                      struct span text)
 {
 	char line[LONGEST_QUOTE + KEY_PADDING] = "";
 	struct message restated = *message;
 
-	snprintf(line, LONGEST_QUOTE, "%s%.*s", lead, (int)LESSER(text.length, LONGEST_QUOTE), text.start);
+	snprintf(line, LONGEST_QUOTE, "%s%.*s", lead, (int)LESSER(text.length, LONGEST_QUOTE),
+	         text.start);
 	restated.text = span_of(line);
 	match_message(reader, &restated);
 }
@@ -197,10 +211,11 @@ static void read_continuation(struct reader *reader, enum topic topic, struct me
 		/* Its "2: " is no srun label. */
 		message->speaker = reader->continued_speaker;
 		message->voice = VOICE_LOGGER;
-		record_as(reader, message, "Missing ranks: ", span_between(pattern_matched(&stalled).start, span_end(message->text)));
+		record_as(reader, message, "Missing ranks: ",
+		          span_between(pattern_matched(&stalled).start, span_end(message->text)));
 		reader->continues = topic;
-	} else if (!match_message(reader, message) && topic == TOPIC_LAST_ERROR && body.length > SHORTEST_KEY &&
-	           !span_find(body, "Exception raised")) {
+	} else if (!match_message(reader, message) && topic == TOPIC_LAST_ERROR &&
+	           body.length > SHORTEST_KEY && !span_find(body, "Exception raised")) {
 		record_as(reader, message, "Last error: ", body);
 	}
 }
@@ -222,9 +237,11 @@ static void read_messages(struct reader *reader, struct span line)
 
 static bool is_clock(const char *colon, struct span line)
 {
-	return colon - line.start >= 2 && span_end(line) - colon >= 7 && colon[3] == ':' && isdigit((unsigned char)colon[-2]) &&
-	       isdigit((unsigned char)colon[-1]) && isdigit((unsigned char)colon[1]) && isdigit((unsigned char)colon[5]) &&
-	       !isdigit((unsigned char)colon[6]) && (colon - line.start == 2 || !isalnum((unsigned char)colon[-3]) || colon[-3] == 'T');
+	return colon - line.start >= 2 && span_end(line) - colon >= 7 && colon[3] == ':' &&
+	       isdigit((unsigned char)colon[-2]) && isdigit((unsigned char)colon[-1]) &&
+	       isdigit((unsigned char)colon[1]) && isdigit((unsigned char)colon[5]) &&
+	       !isdigit((unsigned char)colon[6]) &&
+	       (colon - line.start == 2 || !isalnum((unsigned char)colon[-3]) || colon[-3] == 'T');
 }
 
 static uint64_t hash_without_times(int file, struct span line)
@@ -237,7 +254,8 @@ static uint64_t hash_without_times(int file, struct span line)
 		if (!is_clock(colon++, line))
 			continue;
 		hash = hash_span(hash, span_between(rest, GREATER(colon - 3 - rest, 0) + rest));
-		for (rest = colon + 5; rest < span_end(line) && (isdigit((unsigned char)*rest) || *rest == '.' || *rest == ',');)
+		for (rest = colon + 5; rest < span_end(line) && (isdigit((unsigned char)*rest) ||
+		                                                 *rest == '.' || *rest == ',');)
 			rest++;
 		colon = rest;
 	}

@@ -25,16 +25,19 @@ static uint64_t name_hash(const struct digest *digest, int name)
 
 int roster_host_at(const struct roster *roster, const struct digest *digest, int address)
 {
-	return GREATER(link_get(&roster->links, HOST_OF_NAME, name_hash(digest, address), 0), NO_NAME);
+	return GREATER(link_get(&roster->links, HOST_OF_NAME, name_hash(digest, address), 0),
+	               NO_NAME);
 }
 
-static void link_names(struct roster *roster, const struct digest *digest, const struct sighting *seen)
+static void link_names(struct roster *roster, const struct digest *digest,
+                       const struct sighting *seen)
 {
 	const char *address = strchr(digest_name_text(digest, seen->word), ':');
 	const int host = seen->speaker.host;
 
 	if (host && seen->speaker.alias)
-		link_set(&roster->links, HOST_OF_NAME, name_hash(digest, seen->speaker.alias), 0, host);
+		link_set(&roster->links, HOST_OF_NAME, name_hash(digest, seen->speaker.alias), 0,
+		         host);
 	if (host && address && seen->rule->topic == TOPIC_ADDRESS)
 		link_set(&roster->links, HOST_OF_NAME, hash_span(0, span_of(address + 1)), 0, host);
 }
@@ -78,7 +81,8 @@ static void measure_world(struct roster *roster, const struct digest *digest)
 		const struct speaker *who = &seen->speaker;
 
 		stated = GREATER(stated, seen->world);
-		roster->world = GREATER(roster->world, 1 + GREATER(GREATER(who->rank, who->member), who->local));
+		roster->world = GREATER(roster->world,
+		                        1 + GREATER(GREATER(who->rank, who->member), who->local));
 	}
 	roster->world_stated = stated && stated >= roster->world;
 	roster->world = LESSER(GREATER(roster->world, stated), MAX_RANKS);
@@ -94,10 +98,14 @@ static bool init_lines_give_ranks(struct roster *roster, const struct digest *di
 
 		if (is_init(seen) && seen->world >= roster->world)
 			agree &= link_set(&roster->links, GPU_OF_MEMBER, 0, seen->speaker.member,
-			                  (int)(hash_pair((uint64_t)seen->speaker.host, (uint64_t)seen->bus) >> 33)) ||
-			         link_get(&roster->links, PID_OF_MEMBER, 0, seen->speaker.member) == seen->speaker.pid;
+			                  (int)(hash_pair((uint64_t)seen->speaker.host,
+			                                  (uint64_t)seen->bus) >>
+			                        33)) ||
+			         link_get(&roster->links, PID_OF_MEMBER, 0, seen->speaker.member) ==
+			                 seen->speaker.pid;
 		if (is_init(seen) && seen->world >= roster->world)
-			link_set(&roster->links, PID_OF_MEMBER, 0, seen->speaker.member, seen->speaker.pid);
+			link_set(&roster->links, PID_OF_MEMBER, 0, seen->speaker.member,
+			         seen->speaker.pid);
 	}
 	return agree;
 }
@@ -116,9 +124,11 @@ static void learn(struct roster *roster, const struct sighting *seen)
 	if (rank == NO_RANK)
 		return;
 	link_set(links, RANK_OF_PID, ANY_HOST, who->pid, rank);
-	link_set(links, who->host ? RANK_OF_PID : RANK_OF_HOSTLESS_PID, (uint64_t)who->host, who->pid, rank);
+	link_set(links, who->host ? RANK_OF_PID : RANK_OF_HOSTLESS_PID, (uint64_t)who->host,
+	         who->pid, rank);
 	link_set(links, RANK_OF_LOCAL, hash_pair((uint64_t)seen->file, ANY_HOST), who->local, rank);
-	link_set(links, RANK_OF_LOCAL, hash_pair((uint64_t)seen->file, (uint64_t)who->host), who->local, rank);
+	link_set(links, RANK_OF_LOCAL, hash_pair((uint64_t)seen->file, (uint64_t)who->host),
+	         who->local, rank);
 	if (!is_init(seen) && seen->rule->topic != TOPIC_IDENTITY)
 		return;
 	link_set(links, RANK_OF_DEVICE, process_hash(who), seen->gpu, rank);
@@ -150,17 +160,22 @@ static void weigh_numbers(struct trust *trust, struct roster *roster, const stru
 	for (int i = 0; i < digest->count; i++) {
 		const struct sighting *seen = &digest->sightings[i];
 		const struct speaker *who = &seen->speaker;
-		const bool by_launcher = seen->rule->role == ROLE_DEATH || seen->rule->role == ROLE_TEARDOWN;
+		const bool by_launcher =
+			seen->rule->role == ROLE_DEATH || seen->rule->role == ROLE_TEARDOWN;
 
-		if (seen->rank != NO_RANK && !is_init(seen) && who->member != ABSENT && who->group <= 0)
+		if (seen->rank != NO_RANK && !is_init(seen) && who->member != ABSENT &&
+		    who->group <= 0)
 			trust->members &= who->member == seen->rank;
 		/* A task that runs a launcher of its own is a node. */
 		if (who->task != ABSENT)
-			trust->tasks &= (seen->rank == NO_RANK || seen->rank == who->task) &&
-			                (who->member == ABSENT || who->group > 0 || is_init(seen) || who->member == who->task) &&
-			                !(by_launcher && who->local != ABSENT) && seen->rule->topic != TOPIC_STOPPED_PID &&
-			                (who->local == ABSENT || seen->rank == who->task) &&
-			                link_set(&roster->links, PID_OF_TASK, 0, who->task, who->pid);
+			trust->tasks &=
+				(seen->rank == NO_RANK || seen->rank == who->task) &&
+				(who->member == ABSENT || who->group > 0 || is_init(seen) ||
+			         who->member == who->task) &&
+				!(by_launcher && who->local != ABSENT) &&
+				seen->rule->topic != TOPIC_STOPPED_PID &&
+				(who->local == ABSENT || seen->rank == who->task) &&
+				link_set(&roster->links, PID_OF_TASK, 0, who->task, who->pid);
 		if (by_launcher && who->pid != ABSENT && who->local != ABSENT)
 			trust->tasks = false;
 		has_tasks |= who->task != ABSENT;
@@ -171,10 +186,12 @@ static void weigh_numbers(struct trust *trust, struct roster *roster, const stru
 	}
 	/* Local ranks are ranks when every rank that was heard fits on the one host. */
 	locals = LESSER(GREATER(locals, stopped + 1), MOST_GPUS_OF_A_HOST);
-	trust->locals = roster->host_count <= 1 && !has_tasks && failed <= 1 && (has_ranks || roster->world_stated) && roster->world <= locals;
+	trust->locals = roster->host_count <= 1 && !has_tasks && failed <= 1 &&
+	                (has_ranks || roster->world_stated) && roster->world <= locals;
 }
 
-static int infer_rank(const struct roster *roster, const struct trust *trust, const struct digest *digest, const struct sighting *seen)
+static int infer_rank(const struct roster *roster, const struct trust *trust,
+                      const struct digest *digest, const struct sighting *seen)
 {
 	const struct speaker *who = &seen->speaker;
 	const struct log_file *file = &digest->files[seen->file];
@@ -186,8 +203,10 @@ static int infer_rank(const struct roster *roster, const struct trust *trust, co
 	if (rank == NO_RANK && trust->tasks)
 		rank = who->task;
 	/* Other nodes have the same local ranks, so the line must be known to be from this one. */
-	if (rank == NO_RANK && (who->host || (roster->host_count <= 1 && roster->world <= MOST_GPUS_OF_A_HOST)))
-		rank = link_get(&roster->links, RANK_OF_LOCAL, hash_pair((uint64_t)seen->file, (uint64_t)who->host), who->local);
+	if (rank == NO_RANK &&
+	    (who->host || (roster->host_count <= 1 && roster->world <= MOST_GPUS_OF_A_HOST)))
+		rank = link_get(&roster->links, RANK_OF_LOCAL,
+		                hash_pair((uint64_t)seen->file, (uint64_t)who->host), who->local);
 	if (rank == NO_RANK && trust->locals)
 		rank = local;
 	return rank == NO_RANK && who->task == ABSENT && who->local == ABSENT ? file->rank : rank;
@@ -243,8 +262,12 @@ static void place(const struct roster *roster, struct sighting *seen)
 	int *host = &seen->speaker.host;
 
 	/* The driver speaks of a GPU, whoever ran dmesg, and every host has the same bus ids. */
-	if (seen->rule->role == ROLE_FAULT && seen->rule->cause != CAUSE_DUPLICATE_GPU && seen->bus != ABSENT)
-		seen->rank = *host || roster->host_count <= 1 ? link_get(&roster->links, RANK_OF_BUS, (uint64_t)*host, seen->bus) : NO_RANK;
+	if (seen->rule->role == ROLE_FAULT && seen->rule->cause != CAUSE_DUPLICATE_GPU &&
+	    seen->bus != ABSENT)
+		seen->rank =
+			*host || roster->host_count <= 1
+				? link_get(&roster->links, RANK_OF_BUS, (uint64_t)*host, seen->bus)
+				: NO_RANK;
 	else if (seen->rank == NO_RANK)
 		seen->rank = roster_only_rank_on(roster, *host);
 	if (!*host && seen->rank != NO_RANK)
@@ -261,7 +284,8 @@ void roster_build(struct roster *roster, struct digest *digest)
 	measure_world(roster, digest);
 	trust.init_lines = init_lines_give_ranks(roster, digest);
 	for (struct sighting *seen = digest->sightings; seen < end; seen++) {
-		const bool is_whole_job = trust.init_lines && is_init(seen) && seen->world >= roster->world;
+		const bool is_whole_job =
+			trust.init_lines && is_init(seen) && seen->world >= roster->world;
 
 		seen->rank = is_whole_job ? seen->speaker.member : seen->speaker.rank;
 		learn(roster, seen);

@@ -55,7 +55,8 @@ static char *remove_all(char *start, char *end, char byte)
 		return end;
 	while (from < end) {
 		from = byte == ESCAPE ? end_of_escape(from, end) : from + 1;
-		char *next = from < end && *from == byte ? from : memchr(from, byte, (size_t)(end - from));
+		char *next = from < end && *from == byte ? from
+		                                         : memchr(from, byte, (size_t)(end - from));
 		const size_t length = (size_t)((next ? next : end) - from);
 
 		memmove(to, from, length);
@@ -80,7 +81,8 @@ static const char *line_end(const char *inside, const char *limit)
 	/* In steps, since text with only one kind of line end must not be searched to its end. */
 	for (size_t step; (step = LESSER((size_t)(limit - inside), 512)); inside += step) {
 		const char *newline = memchr(inside, '\n', step);
-		const char *carriage = memchr(inside, '\r', newline ? (size_t)(newline - inside) : step);
+		const char *carriage =
+			memchr(inside, '\r', newline ? (size_t)(newline - inside) : step);
 
 		if (carriage || newline)
 			return carriage ? carriage : newline;
@@ -100,17 +102,20 @@ static long long count_newlines(const char *start, const char *end)
 static bool shows_progress(struct span line)
 {
 	static struct pattern progress = {
-		.source = "(?i)(loss|accuracy|throughput|ppl|tflops|\\bepoch|\\bstep|\\biter(ation)?|\\bbatch)['\"]?[ :=\\[#]+\\d|"
-			  "\\d ?(it/s|s/it|ms/step|(tokens?|toks?|samples?|images?|img)/s)|HTTP/1.1\" 200|startup complete|"
-			  "(^|: ) *\\d+( +[\\w+-]+){0,5} +\\d+\\.\\d+( +[\\w.+/-]+)* *$"};
-	static struct pattern other = {.source = "(?i)error|warn|NCCL|nThread|slurmstepd|File \"|Loading"};
+		.source =
+			"(?i)(loss|accuracy|throughput|ppl|tflops|\\bepoch|\\bstep|\\biter(ation)?|\\bbatch)['\"]?[ :=\\[#]+\\d|"
+			"\\d ?(it/s|s/it|ms/step|(tokens?|toks?|samples?|images?|img)/s)|HTTP/1.1\" 200|startup complete|"
+			"(^|: ) *\\d+( +[\\w+-]+){0,5} +\\d+\\.\\d+( +[\\w.+/-]+)* *$"};
+	static struct pattern other = {
+		.source = "(?i)error|warn|NCCL|nThread|slurmstepd|File \"|Loading"};
 
 	line.length = LESSER(line.length, PROGRESS_STANDS_WITHIN);
 	return pattern_find(&progress, line) && !pattern_find(&other, line);
 }
 
 /* `end` is on the reader's current line. */
-static void look_back_for_progress(struct reader *reader, const char *limit, const char *end, int most)
+static void look_back_for_progress(struct reader *reader, const char *limit, const char *end,
+                                   int most)
 {
 	struct log_file *file = &reader->digest->files[reader->file];
 	long long latest = 0;
@@ -138,7 +143,8 @@ static void look_back_for_progress(struct reader *reader, const char *limit, con
 	}
 }
 
-static void read_line(struct reader *reader, const char *block, struct span line, const char *inside)
+static void read_line(struct reader *reader, const char *block, struct span line,
+                      const char *inside)
 {
 	struct log_file *file = &reader->digest->files[reader->file];
 	const bool had_failure = file->has_failure;
@@ -159,7 +165,8 @@ static void scan_block(struct reader *reader, const char *block, const char *end
 
 		if (!inside)
 			break;
-		const struct span line = span_between(line_start(at, inside), line_end(inside, end));
+		const struct span line =
+			span_between(line_start(at, inside), line_end(inside, end));
 
 		reader->line += count_newlines(at, line.start);
 		read_line(reader, block, line, inside);
@@ -171,7 +178,8 @@ static void scan_block(struct reader *reader, const char *block, const char *end
 		}
 	}
 	reader->line += count_newlines(at, end);
-	look_back_for_progress(reader, block, end, last ? LINES_BEFORE_AN_END : LINES_BEFORE_BLOCK_END);
+	look_back_for_progress(reader, block, end,
+	                       last ? LINES_BEFORE_AN_END : LINES_BEFORE_BLOCK_END);
 }
 
 /* Scans the first `length` bytes, and keeps those from `kept` on. */
@@ -201,7 +209,8 @@ static void flush_whole_lines(struct scanner *scanner)
 		flush(scanner, length, length, false);
 		return;
 	}
-	digest_note(scanner->reader.digest, "%s has a line of more than %d bytes, which was read in pieces.",
+	digest_note(scanner->reader.digest,
+	            "%s has a line of more than %d bytes, which was read in pieces.",
 	            scanner->reader.digest->files[scanner->reader.file].name, LONGEST_LINE);
 	flush(scanner, BLOCK_BYTES, BLOCK_BYTES - PIECE_OVERLAP, false);
 }

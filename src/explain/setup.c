@@ -12,13 +12,15 @@
 
 static bool failed_in_set_up(const struct inquiry *inquiry)
 {
-	return inquiry->troubled && !inquiry->worked && !next_about(inquiry, TOPIC_INIT_COMPLETE, NULL);
+	return inquiry->troubled && !inquiry->worked &&
+	       !next_about(inquiry, TOPIC_INIT_COMPLETE, NULL);
 }
 
 /* Something that NCCL itself did went wrong, as against the program or its launcher. */
 static bool communication_failed(const struct inquiry *inquiry)
 {
-	static const enum role roles[] = {ROLE_FAULT, ROLE_LOST_PEER, ROLE_WAIT, ROLE_ECHO, ROLE_UNKNOWN};
+	static const enum role roles[] = {ROLE_FAULT, ROLE_LOST_PEER, ROLE_WAIT, ROLE_ECHO,
+	                                  ROLE_UNKNOWN};
 
 	for (size_t i = 0; i < ARRAY_LEN(roles); i++)
 		if (next_in_role(inquiry, roles[i], NULL))
@@ -30,12 +32,14 @@ static char *version_text(const struct inquiry *inquiry, const struct sighting *
 {
 	const int host = seen->speaker.host;
 
-	return text_format("%s%s%s", name_of(inquiry, seen->word), host ? " on " : "", name_of(inquiry, host));
+	return text_format("%s%s%s", name_of(inquiry, seen->word), host ? " on " : "",
+	                   name_of(inquiry, host));
 }
 
 static void suspect_versions(struct inquiry *inquiry)
 {
-	const struct sighting *first = next_about(inquiry, TOPIC_NCCL_VERSION, NULL), *other = first;
+	const struct sighting *first = next_about(inquiry, TOPIC_NCCL_VERSION, NULL),
+			      *other = first;
 
 	while (other && other->word == first->word)
 		other = next_about(inquiry, TOPIC_NCCL_VERSION, other);
@@ -45,8 +49,10 @@ static void suspect_versions(struct inquiry *inquiry)
 	AUTO_TEXT another = version_text(inquiry, other);
 	/* One process can hold two copies of NCCL, each for communicators of its own. */
 	const bool one_host = first->speaker.host && first->speaker.host == other->speaker.host;
-	const bool harmful = !one_host && failed_in_set_up(inquiry) && communication_failed(inquiry);
-	struct theory *theory = theory_add(inquiry, CAUSE_VERSION_MISMATCH, harmful ? VERSIONS_IN_SET_UP_WEIGHT : ONLY_A_WARNING,
+	const bool harmful =
+		!one_host && failed_in_set_up(inquiry) && communication_failed(inquiry);
+	struct theory *theory = theory_add(inquiry, CAUSE_VERSION_MISMATCH,
+	                                   harmful ? VERSIONS_IN_SET_UP_WEIGHT : ONLY_A_WARNING,
 	                                   "the logs show both NCCL %s and NCCL %s", one, another);
 
 	theory_cite(inquiry, theory, first);
@@ -58,7 +64,8 @@ static void suspect_settings(struct inquiry *inquiry)
 {
 	struct map first = {0};
 
-	for (const struct sighting *seen = NULL; (seen = next_about(inquiry, TOPIC_SETTING, seen));) {
+	for (const struct sighting *seen = NULL;
+	     (seen = next_about(inquiry, TOPIC_SETTING, seen));) {
 		const char *text = name_of(inquiry, seen->word);
 		const struct span variable = {text, strcspn(text, " ")};
 		int *known = map_slot(&first, hash_span(0, variable));
@@ -67,10 +74,15 @@ static void suspect_settings(struct inquiry *inquiry)
 			*known = (int)(seen - inquiry->digest->sightings);
 		const struct sighting *other = &inquiry->digest->sightings[*known];
 
-		if (!strcasecmp(name_of(inquiry, other->word), text) || (other->speaker.pid == seen->speaker.pid && other->speaker.host == seen->speaker.host))
+		if (!strcasecmp(name_of(inquiry, other->word), text) ||
+		    (other->speaker.pid == seen->speaker.pid &&
+		     other->speaker.host == seen->speaker.host))
 			continue;
-		struct theory *theory = theory_add(inquiry, CAUSE_CONFIG_SKEW, communication_failed(inquiry) && !inquiry->worked ? SETTINGS_WEIGHT : ONLY_A_WARNING,
-		                                   "the ranks have different values of %.*s", (int)variable.length, text);
+		struct theory *theory = theory_add(
+			inquiry, CAUSE_CONFIG_SKEW,
+			communication_failed(inquiry) && !inquiry->worked ? SETTINGS_WEIGHT
+									  : ONLY_A_WARNING,
+			"the ranks have different values of %.*s", (int)variable.length, text);
 
 		theory_cite(inquiry, theory, other);
 		theory_cite(inquiry, theory, seen);
@@ -82,7 +94,9 @@ static void suspect_settings(struct inquiry *inquiry)
 /* Loopback, a container bridge or link-local: of no use from another host. */
 static bool is_local_only(const char *address)
 {
-	static struct pattern local_only = {.source = "^(lo|docker\\d+|virbr\\d+|veth\\w+|br-\\w+|cni\\d+):|(^|:)(127\\.|169\\.254\\.|172\\.17\\.0\\.1$|fe80:)"};
+	static struct pattern local_only = {
+		.source =
+			"^(lo|docker\\d+|virbr\\d+|veth\\w+|br-\\w+|cni\\d+):|(^|:)(127\\.|169\\.254\\.|172\\.17\\.0\\.1$|fe80:)"};
 
 	return pattern_find(&local_only, span_of(address));
 }
@@ -90,17 +104,23 @@ static bool is_local_only(const char *address)
 static void suspect_interfaces(struct inquiry *inquiry)
 {
 	const struct sighting *refused = next_about(inquiry, TOPIC_REFUSED, NULL), *address = NULL;
-	const bool stalled = next_about(inquiry, TOPIC_INIT_START, NULL) || communication_failed(inquiry);
+	const bool stalled =
+		next_about(inquiry, TOPIC_INIT_START, NULL) || communication_failed(inquiry);
 
-	if (inquiry->roster.host_count < 2 || inquiry->worked || !stalled || (!inquiry->troubled && next_about(inquiry, TOPIC_INIT_COMPLETE, NULL)))
+	if (inquiry->roster.host_count < 2 || inquiry->worked || !stalled ||
+	    (!inquiry->troubled && next_about(inquiry, TOPIC_INIT_COMPLETE, NULL)))
 		return;
-	while ((address = next_about(inquiry, TOPIC_ADDRESS, address)) && !is_local_only(name_of(inquiry, address->word)))
+	while ((address = next_about(inquiry, TOPIC_ADDRESS, address)) &&
+	       !is_local_only(name_of(inquiry, address->word)))
 		;
 	if (!address && refused && is_local_only(name_of(inquiry, refused->word)))
 		address = refused;
 	if (!address || (next_about(inquiry, TOPIC_INIT_COMPLETE, NULL) && !refused))
 		return;
-	struct theory *theory = theory_add(inquiry, CAUSE_WRONG_INTERFACE, UNROUTABLE_WEIGHT, "the job spans hosts but uses %s, which other hosts cannot reach", name_of(inquiry, address->word));
+	struct theory *theory =
+		theory_add(inquiry, CAUSE_WRONG_INTERFACE, UNROUTABLE_WEIGHT,
+	                   "the job spans hosts but uses %s, which other hosts cannot reach",
+	                   name_of(inquiry, address->word));
 
 	theory_cite(inquiry, theory, address);
 	theory_cite(inquiry, theory, refused);

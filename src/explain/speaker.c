@@ -7,45 +7,60 @@
 #define NAME "[\\w.-]{1,80}"
 #define CLOCK "\\d\\d:\\d\\d:\\d\\d([.,]\\d+)?"
 
-const struct speaker unknown_speaker = {.pid = ABSENT, .rank = ABSENT, .member = ABSENT, .group = ABSENT, .task = ABSENT, .local = ABSENT, .device = ABSENT};
+const struct speaker unknown_speaker = {.pid = ABSENT,
+                                        .rank = ABSENT,
+                                        .member = ABSENT,
+                                        .group = ABSENT,
+                                        .task = ABSENT,
+                                        .local = ABSENT,
+                                        .device = ABSENT};
 
 static struct pattern prefix = {
-	.source = "^(\\xef\\xbb\\xbf)?[ \\t]*+("
-		  "\\[rank(?<rank>\\d+)\\]:|"
-		  /* srun -l, Open MPI, Horovod, MPICH */
-		  "(?<task>\\d+):( |$)|\\[(\\d+,)?(?<task>\\d+)\\](<std\\w+>:| (?!is set|finished|joined|are the))|"
-		  "\\[\\S+@\\d+,(?<task>\\d+)\\]<std\\w+>:|"
-		  /* torchrun --tee */
-		  "\\[[a-z_]+(?<local>\\d+)\\]:|"
-		  /* Ray and vLLM */
-		  "\\([^()]{0,120}?pid=(?<pid>\\d+)(, ip=(?<host>[\\d.]+))?\\)|"
-		  /* kubectl --prefix, docker compose, Docker's JSON */
-		  "\\[pod/(?<host>" NAME ")/" NAME "\\]|(?<host>[a-z][\\w.-]{0,80}\\d) +\\| |\\{\"log\":\"|"
-		  "\\[?\\d{4}[-/]\\d\\d[-/]\\d\\d[T ]" CLOCK "(Z|[+-]\\d\\d:?\\d\\d)?\\]?( std\\w+ [FP])?|\\[" CLOCK "\\]|"
-		  /* Colour codes that have lost their escape byte */
-		  "(\\^\\[|#033)?\\[[\\d;]+m|"
-		  /* pdsh. A plain word would be taken from "error: " too, so it needs a digit or dash. */
-		  "(?<host>(?=[a-z.]*[\\d-])[a-z\\d][a-z\\d.-]{0,80})(?<!\\.py|\\.cc|\\.c|\\.so|\\.sh|python\\d|python\\d\\.\\d\\d):( |$)"
-		  ")"};
+	.source =
+		"^(\\xef\\xbb\\xbf)?[ \\t]*+("
+		"\\[rank(?<rank>\\d+)\\]:|"
+		/* srun -l, Open MPI, Horovod, MPICH */
+		"(?<task>\\d+):( |$)|\\[(\\d+,)?(?<task>\\d+)\\](<std\\w+>:| (?!is set|finished|joined|are the))|"
+		"\\[\\S+@\\d+,(?<task>\\d+)\\]<std\\w+>:|"
+		/* torchrun --tee */
+		"\\[[a-z_]+(?<local>\\d+)\\]:|"
+		/* Ray and vLLM */
+		"\\([^()]{0,120}?pid=(?<pid>\\d+)(, ip=(?<host>[\\d.]+))?\\)|"
+		/* kubectl --prefix, docker compose, Docker's JSON */
+		"\\[pod/(?<host>" NAME ")/" NAME
+		"\\]|(?<host>[a-z][\\w.-]{0,80}\\d) +\\| |\\{\"log\":\"|"
+		"\\[?\\d{4}[-/]\\d\\d[-/]\\d\\d[T ]" CLOCK
+		"(Z|[+-]\\d\\d:?\\d\\d)?\\]?( std\\w+ [FP])?|\\[" CLOCK "\\]|"
+		/* Colour codes that have lost their escape byte */
+		"(\\^\\[|#033)?\\[[\\d;]+m|"
+		/* pdsh. A plain word would be taken from "error: " too, so it needs a digit or
+                   dash. */
+		"(?<host>(?=[a-z.]*[\\d-])[a-z\\d][a-z\\d.-]{0,80})(?<!\\.py|\\.cc|\\.c|\\.so|\\.sh|python\\d|python\\d\\.\\d\\d):( |$)"
+		")"};
 
 /* What a library says of itself. NCCL cuts the host at its first dot. */
 static struct pattern header = {
 	.source = "(?<![\\w.-])(?<host>" NAME "+):(?<pid>\\d+):\\d+ \\[(?<gpu>-?\\d+)\\] |"
 		  "\\[(?<host>(?=[\\d.-]*[a-zA-Z])" NAME "+):(?<pid>\\d+) *(:\\d+)+\\] |"
 		  "^ *\\[(?<host>(?=[\\d-]*[a-zA-Z])[\\w-]{1,80}+):(?<pid>\\d{3,})\\] |"
-		  "^ *(\\.\\. )?(?<host>" NAME "+)( pid (?<pid>\\d+))?: Test |^ *libfabric:(?<pid>\\d+):"};
+		  "^ *(\\.\\. )?(?<host>" NAME
+		  "+)( pid (?<pid>\\d+))?: Test |^ *libfabric:(?<pid>\\d+):"};
 
 static struct pattern torch_rank = {
-	.source = "\\[(PG (ID )?(?<group>\\d+)[^\\]]{0,120}? )?Rank (?<member>\\d+)\\]|aborted on rank (?<member>\\d+)"};
+	.source =
+		"\\[(PG (ID )?(?<group>\\d+)[^\\]]{0,120}? )?Rank (?<member>\\d+)\\]|aborted on rank (?<member>\\d+)"};
 
 static struct pattern next_message = {
-	.source = "\\[(\\d+,\\d+\\]<std|rank\\d+\\]:|default\\d+\\]:|[EWI](\\d+ [\\d:.]+)? \\w+\\.cpp:\\d+\\])|"
-		  "(?<word>:\\d+:\\d+ \\[-?\\d+\\] )"};
+	.source =
+		"\\[(\\d+,\\d+\\]<std|rank\\d+\\]:|default\\d+\\]:|[EWI](\\d+ [\\d:.]+)? \\w+\\.cpp:\\d+\\])|"
+		"(?<word>:\\d+:\\d+ \\[-?\\d+\\] )"};
 
 static struct pattern logger = {
-	.source = "NCCL WARN|UCX  |UCX ERROR|libfabric:|NVRM: |mlx5_core|^ *\\[W|Warning: |WARNING|\\bW \\S+\\.cc|missing ranks"};
+	.source =
+		"NCCL WARN|UCX  |UCX ERROR|libfabric:|NVRM: |mlx5_core|^ *\\[W|Warning: |WARNING|\\bW \\S+\\.cc|missing ranks"};
 
-static void update_id(int *id, struct digest *digest, const struct pattern *pattern, enum capture capture)
+static void update_id(int *id, struct digest *digest, const struct pattern *pattern,
+                      enum capture capture)
 {
 	const long long value = pattern_number(pattern, capture, LARGEST_ID);
 
@@ -101,11 +116,14 @@ struct message speaker_read(struct digest *digest, struct span line)
 	struct message message = {.speaker = unknown_speaker, .body = line.start};
 	struct speaker *speaker = &message.speaker;
 
-	for (int i = 0; i < MOST_PREFIXES && pattern_find(&prefix, span_between(message.body, span_end(line))); i++) {
+	for (int i = 0;
+	     i < MOST_PREFIXES && pattern_find(&prefix, span_between(message.body, span_end(line)));
+	     i++) {
 		speaker_update(speaker, digest, &prefix);
 		message.body = span_end(pattern_matched(&prefix));
 	}
-	message.text = span_between(line.start, end_of_message(span_between(message.body, span_end(line))));
+	message.text = span_between(line.start,
+	                            end_of_message(span_between(message.body, span_end(line))));
 	const struct span body = span_between(message.body, span_end(message.text));
 	const struct span head = {body.start, LESSER(body.length, LONGEST_HEADER)};
 

@@ -25,18 +25,23 @@ static bool is_hardware(const struct sighting *seen)
 {
 	const enum cause cause = seen->rule->cause;
 
-	return cause == CAUSE_GPU_HARDWARE || cause == CAUSE_LINK_DOWN || cause == CAUSE_IB_TRANSPORT_ERROR;
+	return cause == CAUSE_GPU_HARDWARE || cause == CAUSE_LINK_DOWN ||
+	       cause == CAUSE_IB_TRANSPORT_ERROR;
 }
 
-static bool was_caught(const struct inquiry *inquiry, const struct outlook *outlook, const struct sighting *seen)
+static bool was_caught(const struct inquiry *inquiry, const struct outlook *outlook,
+                       const struct sighting *seen)
 {
 	const struct log_file *file = &inquiry->digest->files[seen->file];
 
-	return !outlook->ended_badly && !is_hardware(seen) && seen->rule->cause != CAUSE_WRONG_RESULT &&
-	       (outlook->success[seen->file] > seen->last_line || file->steady_progress > seen->last_line + LINES_TO_OUTLIVE_AN_ERROR);
+	return !outlook->ended_badly && !is_hardware(seen) &&
+	       seen->rule->cause != CAUSE_WRONG_RESULT &&
+	       (outlook->success[seen->file] > seen->last_line ||
+	        file->steady_progress > seen->last_line + LINES_TO_OUTLIVE_AN_ERROR);
 }
 
-static bool was_outlived(const struct inquiry *inquiry, const struct outlook *outlook, const struct sighting *seen)
+static bool was_outlived(const struct inquiry *inquiry, const struct outlook *outlook,
+                         const struct sighting *seen)
 {
 	const struct log_file *file = &inquiry->digest->files[seen->file];
 	const bool serious = seen->rule->weight >= SERIOUS_WEIGHT;
@@ -46,11 +51,13 @@ static bool was_outlived(const struct inquiry *inquiry, const struct outlook *ou
 	/* Broken hardware may take many steps to stop a job. */
 	if (outlook->failed && is_hardware(seen))
 		return false;
-	if (set_up != ABSENT && seen->speaker.pid != ABSENT && seen->count == 1 && !is_hardware(seen) && seen->rule->role != ROLE_LOST_PEER &&
+	if (set_up != ABSENT && seen->speaker.pid != ABSENT && seen->count == 1 &&
+	    !is_hardware(seen) && seen->rule->role != ROLE_LOST_PEER &&
 	    comes_before(seen, &inquiry->digest->sightings[set_up]))
 		return true;
 	if (outlook->failed)
-		return (file->has_failure ? file->steady_before_failure : file->steady_progress) > seen->last_line;
+		return (file->has_failure ? file->steady_before_failure : file->steady_progress) >
+		       seen->last_line;
 	if ((serious ? file->steady_progress : file->progress) > seen->last_line)
 		return true;
 	/* Ranks that leave at different moments see each other's sockets close. */
@@ -68,12 +75,15 @@ static void survey(struct inquiry *inquiry, struct outlook *outlook)
 		const enum role role = seen->rule->role;
 
 		if (seen->rule->topic == TOPIC_SUCCESS) {
-			outlook->success[seen->file] = GREATER(outlook->success[seen->file], seen->last_line);
+			outlook->success[seen->file] =
+				GREATER(outlook->success[seen->file], seen->last_line);
 			inquiry->succeeded = inquiry->worked = true;
 		}
 		if (seen->rule->topic == TOPIC_INIT_COMPLETE)
 			*map_slot(&outlook->set_up, process_of(seen)) = i;
-		outlook->ended_badly |= !seen->only_logged && (role == ROLE_DEATH || role == ROLE_TEARDOWN || role == ROLE_WAIT);
+		outlook->ended_badly |=
+			!seen->only_logged &&
+			(role == ROLE_DEATH || role == ROLE_TEARDOWN || role == ROLE_WAIT);
 	}
 }
 
@@ -81,7 +91,8 @@ void mark_survived(struct inquiry *inquiry)
 {
 	const struct digest *digest = inquiry->digest;
 	struct sighting *const end = digest->sightings + digest->count;
-	struct outlook outlook = {.success = must_calloc((size_t)digest->file_count, sizeof(long long))};
+	struct outlook outlook = {
+		.success = must_calloc((size_t)digest->file_count, sizeof(long long))};
 	uint16_t roles = 0;
 
 	survey(inquiry, &outlook);

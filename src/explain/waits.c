@@ -30,7 +30,8 @@ static void suspect_named(struct inquiry *inquiry)
 
 	if (!seen)
 		return;
-	struct theory *theory = theory_add(inquiry, CAUSE_RANK_MISSING, seen->rule->weight, "%s", seen->rule->meaning);
+	struct theory *theory = theory_add(inquiry, CAUSE_RANK_MISSING, seen->rule->weight, "%s",
+	                                   seen->rule->meaning);
 	const struct rankset waiters = ranks_in_role(inquiry, ROLE_WAIT);
 	struct rankset listed = {0};
 
@@ -39,7 +40,8 @@ static void suspect_named(struct inquiry *inquiry)
 		theory_cite(inquiry, theory, seen);
 	}
 	/* Ranks that wait for each other's tensors are all listed, and none is absent. */
-	if (listed.count > 1 && rankset_has(&listed, 0) && listed.count >= inquiry->roster.world && waiters.count) {
+	if (listed.count > 1 && rankset_has(&listed, 0) && listed.count >= inquiry->roster.world &&
+	    waiters.count) {
 		theory->cause = CAUSE_COLLECTIVE_MISMATCH;
 		return;
 	}
@@ -73,10 +75,14 @@ static bool suspect_behind(struct inquiry *inquiry)
 		stuck_at = LESSER(stuck_at, seen->number);
 	}
 	for (seen = NULL; timed_out.count && (seen = next_about(inquiry, TOPIC_ENQUEUED, seen));) {
-		if (seen->rank == NO_RANK || rankset_has(&timed_out, seen->rank) || seen->number >= stuck_at || seen->number != seen->size)
+		if (seen->rank == NO_RANK || rankset_has(&timed_out, seen->rank) ||
+		    seen->number >= stuck_at || seen->number != seen->size)
 			continue;
 		if (!theory)
-			theory = theory_add(inquiry, CAUSE_RANK_MISSING, KNOWN_BEHIND_WEIGHT, "collective %lld timed out because not every rank had started it", stuck_at);
+			theory = theory_add(
+				inquiry, CAUSE_RANK_MISSING, KNOWN_BEHIND_WEIGHT,
+				"collective %lld timed out because not every rank had started it",
+				stuck_at);
 		rankset_add(&theory->ranks, seen->rank);
 		theory_cite(inquiry, theory, seen);
 	}
@@ -97,7 +103,8 @@ static bool fill_one_host(const struct roster *roster, const struct rankset *ran
 
 /* A launcher kills the others once one has timed out, and a user may hold only one node's log.
  * So silence names a rank only when it stands out. */
-static bool stands_out(const struct inquiry *inquiry, const struct rankset *silent, const struct rankset *waiters)
+static bool stands_out(const struct inquiry *inquiry, const struct rankset *silent,
+                       const struct rankset *waiters)
 {
 	const struct roster *roster = &inquiry->roster;
 
@@ -113,15 +120,18 @@ static const struct sighting *heaviest_wait(const struct inquiry *inquiry)
 	const struct sighting *best = NULL;
 
 	for (const struct sighting *seen = NULL; (seen = next_in_role(inquiry, ROLE_WAIT, seen));)
-		if (seen->rule->topic != TOPIC_NAMES_ABSENT && (!best || seen->rule->weight > best->rule->weight))
+		if (seen->rule->topic != TOPIC_NAMES_ABSENT &&
+		    (!best || seen->rule->weight > best->rule->weight))
 			best = seen;
 	return best;
 }
 
 static void suspect_silent(struct inquiry *inquiry, const struct sighting *wait, bool comparable)
 {
-	struct rankset waiters = ranks_in_role(inquiry, ROLE_WAIT), accounted = ranks_in_role(inquiry, ROLE_LOST_PEER);
-	struct theory *theory = theory_add(inquiry, wait->rule->cause, wait->rule->weight, "%s", wait->rule->meaning);
+	struct rankset waiters = ranks_in_role(inquiry, ROLE_WAIT),
+		       accounted = ranks_in_role(inquiry, ROLE_LOST_PEER);
+	struct theory *theory = theory_add(inquiry, wait->rule->cause, wait->rule->weight, "%s",
+	                                   wait->rule->meaning);
 
 	theory_cite(inquiry, theory, wait);
 	theory_cite_all(inquiry, theory, ROLE_WAIT);
@@ -137,11 +147,14 @@ static void suspect_silent(struct inquiry *inquiry, const struct sighting *wait,
 	} else if (silent.count && silent.count <= waiters.count && inquiry->silence_counts) {
 		theory->cause = CAUSE_RANK_MISSING;
 		theory->weight = SILENT_WEIGHT;
-		text_append(&theory->message, ": ", "%d of %d ranks waited, and nothing shows that the rest arrived", waiters.count, inquiry->roster.world);
+		text_append(&theory->message, ": ",
+		            "%d of %d ranks waited, and nothing shows that the rest arrived",
+		            waiters.count, inquiry->roster.world);
 		if (stands_out(inquiry, &silent, &waiters))
 			theory->ranks = silent;
 	} else if (!silent.count && waiters.count > 1 && wait->rule->topic == TOPIC_WATCHDOG) {
-		text_append(&theory->message, ", ", "though all %d ranks that the logs show were waiting", waiters.count);
+		text_append(&theory->message, ", ",
+		            "though all %d ranks that the logs show were waiting", waiters.count);
 	}
 }
 
@@ -150,10 +163,12 @@ static void suspect_unfinished_set_up(struct inquiry *inquiry)
 	const struct sighting *start = next_about(inquiry, TOPIC_INIT_START, NULL);
 	struct rankset started = {0};
 
-	if (!start || next_about(inquiry, TOPIC_INIT_COMPLETE, NULL) || inquiry->succeeded || inquiry->digest->partial ||
+	if (!start || next_about(inquiry, TOPIC_INIT_COMPLETE, NULL) || inquiry->succeeded ||
+	    inquiry->digest->partial ||
 	    inquiry->digest->files[start->file].steady_progress > start->line)
 		return;
-	struct theory *theory = theory_add(inquiry, CAUSE_HANG, UNFINISHED_SET_UP_WEIGHT, "NCCL's set-up began and never completed");
+	struct theory *theory = theory_add(inquiry, CAUSE_HANG, UNFINISHED_SET_UP_WEIGHT,
+	                                   "NCCL's set-up began and never completed");
 
 	for (; start; start = next_about(inquiry, TOPIC_INIT_START, start)) {
 		rankset_add(&started, start->rank);
@@ -164,7 +179,8 @@ static void suspect_unfinished_set_up(struct inquiry *inquiry)
 	if (!absent.count || !started.count || !inquiry->silence_counts)
 		return;
 	theory->cause = CAUSE_RANK_MISSING;
-	text_append(&theory->message, ": ", "%d of %d ranks entered it", started.count, inquiry->roster.world);
+	text_append(&theory->message, ": ", "%d of %d ranks entered it", started.count,
+	            inquiry->roster.world);
 	if (stands_out(inquiry, &absent, &started))
 		theory->ranks = absent;
 }
@@ -180,5 +196,8 @@ void suspect_waits(struct inquiry *inquiry)
 		suspect_silent(inquiry, wait, comparable);
 	suspect_unfinished_set_up(inquiry);
 	if (limit && !inquiry->worked && inquiry->roster.world)
-		theory_cite(inquiry, theory_add(inquiry, CAUSE_HANG, TIME_LIMIT_WEIGHT, "the job reached its time limit with no sign of work"), limit);
+		theory_cite(inquiry,
+		            theory_add(inquiry, CAUSE_HANG, TIME_LIMIT_WEIGHT,
+		                       "the job reached its time limit with no sign of work"),
+		            limit);
 }

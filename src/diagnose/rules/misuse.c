@@ -3,36 +3,40 @@
 
 static const struct warn_rule rules[] = {
 	FAULT(CALL_FAILED, REPORTER, 55, "NCCL 2",
-	      "argument is NULL|: invalid root |: invalid type |: invalid reduction operation|unknown to this communicator|Invalid rank requested|"
-	      "invalid device count|exceeds ndev=|Invalid config |Invalig config |not initialized via NCCL_|must be initialized via NCCL_|ncclRedOpDestroy :|"
-	      "user-created ncclRedOp_t|improper usage of ncclComm|ncclCommGrow: |ncclPutSignal|ncclWaitSignal: |ncclSignal: |is invalid (must be 0)|"
-	      "Window address must be|Deregister: Could not find|FP8 reduction support",
-	      NULL, "the program gave NCCL an argument that it refuses", "Correct the argument that the message names.",
-	      "NCCL WARN Broadcast : invalid root 8 (root should be in the 0..8 range)"),
+              "argument is NULL|: invalid root |: invalid type |: invalid reduction operation|unknown to this communicator|Invalid rank requested|"
+              "invalid device count|exceeds ndev=|Invalid config |Invalig config |not initialized via NCCL_|must be initialized via NCCL_|ncclRedOpDestroy :|"
+              "user-created ncclRedOp_t|improper usage of ncclComm|ncclCommGrow: |ncclPutSignal|ncclWaitSignal: |ncclSignal: |is invalid (must be 0)|"
+              "Window address must be|Deregister: Could not find|FP8 reduction support",
+              NULL, "the program gave NCCL an argument that it refuses",
+              "Correct the argument that the message names.",
+              "NCCL WARN Broadcast : invalid root 8 (root should be in the 0..8 range)"),
 	FAULT(CALL_FAILED, REPORTER, 55, "NCCL 2",
-	      "corrupted comm object|has already been destroyed|Attempt to use communicator before|communicator was revoked|not in a group call|"
-	      "not allowed in the same group|must either be all uncaptured|Either none or all communicators|mixing different streams|"
-	      "some communicators in graph mode|Too many aggregated operations|Too many async operations|Trying to launch too many|"
-	      "MemManager: Already suspended|MemManager: Not in suspended|not supported with split_share",
-	      NULL, "the program used a communicator or a group in a state that forbids it", "Change the order of the calls, as the message says.",
-	      "NCCL WARN ncclGroupEnd: not in a group call."),
+              "corrupted comm object|has already been destroyed|Attempt to use communicator before|communicator was revoked|not in a group call|"
+              "not allowed in the same group|must either be all uncaptured|Either none or all communicators|mixing different streams|"
+              "some communicators in graph mode|Too many aggregated operations|Too many async operations|Trying to launch too many|"
+              "MemManager: Already suspended|MemManager: Not in suspended|not supported with split_share",
+              NULL, "the program used a communicator or a group in a state that forbids it",
+              "Change the order of the calls, as the message says.",
+              "NCCL WARN ncclGroupEnd: not in a group call."),
 	FAULT(CALL_FAILED, NOBODY, 55, "NCCL 2.4+",
-	      "algorithm/protocol available|Unrecognized element token|Unrecognized prefix token|except the first must have a prefix|"
-	      "valid NCCL_NET_FORCE_MERGE|Specified fused NIC|NCCL_IB_SUBNET_PREFIX_LEN=|OOO RQ is force enabled|Invalid NCCL_COMM_BLOCKING|NCCL_NET_MERGE_LEVEL=LOC",
-	      "^(?!.*set by environment)", "an NCCL setting cannot be met", "Unset NCCL_ALGO, NCCL_PROTO or the variable that the message names.",
-	      "NCCL WARN No algorithm/protocol available for function Broadcast with datatype ncclInt8. NCCL_ALGO was set to Tree."),
+              "algorithm/protocol available|Unrecognized element token|Unrecognized prefix token|except the first must have a prefix|"
+              "valid NCCL_NET_FORCE_MERGE|Specified fused NIC|NCCL_IB_SUBNET_PREFIX_LEN=|OOO RQ is force enabled|Invalid NCCL_COMM_BLOCKING|NCCL_NET_MERGE_LEVEL=LOC",
+              "^(?!.*set by environment)", "an NCCL setting cannot be met",
+              "Unset NCCL_ALGO, NCCL_PROTO or the variable that the message names.",
+              "NCCL WARN No algorithm/protocol available for function Broadcast with datatype ncclInt8. NCCL_ALGO was set to Tree."),
 	FAULT(CALL_FAILED, NOBODY, 50, "NCCL 2.6+",
-	      "XML Parse|XML Mismatch|XML Topology has wrong|XML Graph has wrong|XML Import Channel|XML parser is limited|too many XML |"
-	      "Could not find any local path|No path computed to go|could not find CPU|does not loop back to start|does not contain rank|Add NVLink error|"
-	      "Add PCI Link error|Could not find NET with id|Could not find NIC for rank|too many nodes of type|too many Topo links|Attribute busid of node",
-	      NULL, "NCCL cannot make sense of the host's topology",
-	      "Check NCCL_TOPO_FILE and NCCL_GRAPH_FILE, and that /sys in a container or virtual machine shows the real devices.",
-	      "NCCL WARN Could not find any local path from gpu 0 to net."),
+              "XML Parse|XML Mismatch|XML Topology has wrong|XML Graph has wrong|XML Import Channel|XML parser is limited|too many XML |"
+              "Could not find any local path|No path computed to go|could not find CPU|does not loop back to start|does not contain rank|Add NVLink error|"
+              "Add PCI Link error|Could not find NET with id|Could not find NIC for rank|too many nodes of type|too many Topo links|Attribute busid of node",
+              NULL, "NCCL cannot make sense of the host's topology",
+              "Check NCCL_TOPO_FILE and NCCL_GRAPH_FILE, and that /sys in a container or virtual machine shows the real devices.",
+              "NCCL WARN Could not find any local path from gpu 0 to net."),
 	FAULT(CALL_FAILED, NOBODY, 50, "NCCL 2.27+",
-	      "GIN is disabled|GIN not supported|RMA not supported|-capable devices found|GIN plugin does not support|User requested GIN|Unable to use GIN|"
-	      "does not support symmetric memory|does not support multimem|Multicast support requested|host RMA is not supported|memory manager is disabled",
-	      NULL, "the program needs an NCCL feature that this system lacks or has turned off", "Turn the feature on, or run without it.",
-	      "NCCL WARN Communicator does not support symmetric memory!"),
+              "GIN is disabled|GIN not supported|RMA not supported|-capable devices found|GIN plugin does not support|User requested GIN|Unable to use GIN|"
+              "does not support symmetric memory|does not support multimem|Multicast support requested|host RMA is not supported|memory manager is disabled",
+              NULL, "the program needs an NCCL feature that this system lacks or has turned off",
+              "Turn the feature on, or run without it.",
+              "NCCL WARN Communicator does not support symmetric memory!"),
 };
 
 const struct rule_part misuse_rules = {rules, ARRAY_LEN(rules)};

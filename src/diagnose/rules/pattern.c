@@ -43,7 +43,8 @@ static void index_groups(struct pattern *pattern)
 	/* An entry is a group's number in two bytes, then its name. */
 	for (; count--; entry += size)
 		for (int capture = 0; capture < CAPTURE_COUNT; capture++)
-			if (entry[1] < MOST_GROUPS && !strcmp((const char *)entry + 2, names[capture]))
+			if (entry[1] < MOST_GROUPS &&
+			    !strcmp((const char *)entry + 2, names[capture]))
 				pattern->groups[capture] |= UINT32_C(1) << entry[1];
 }
 
@@ -52,8 +53,9 @@ static void compile(struct pattern *pattern)
 	PCRE2_SIZE offset;
 	int error;
 
-	pattern->code = pcre2_compile((PCRE2_SPTR)pattern->source, PCRE2_ZERO_TERMINATED,
-	                              PCRE2_DUPNAMES | PCRE2_NO_AUTO_CAPTURE, &error, &offset, NULL);
+	pattern->code =
+		pcre2_compile((PCRE2_SPTR)pattern->source, PCRE2_ZERO_TERMINATED,
+	                      PCRE2_DUPNAMES | PCRE2_NO_AUTO_CAPTURE, &error, &offset, NULL);
 	pattern->match = pcre2_match_data_create(MOST_GROUPS, NULL);
 	if (!pattern->code || !pattern->match) {
 		complain("cannot compile the pattern '%s' at %zu", pattern->source, offset);
