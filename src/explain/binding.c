@@ -11,6 +11,9 @@
 #define SHARED_GPU_WEIGHT 75
 #define FIRST_BARRIER_WEIGHT 52
 #define TWO_GPUS_WEIGHT 51
+/* The guesses that are known look right, so other accounts of a first hang go before it. */
+#define PLAUSIBLE_GUESS_WEIGHT 44
+#define BARE_INVALID_USAGE_WEIGHT 30
 #define STOPPED_AT_BARRIER_WEIGHT 25
 /* A context that does no work holds less. */
 #define LARGEST_IDLE_CONTEXT_MIB 1500
@@ -83,16 +86,52 @@ static const struct sighting *stuck_first_barrier(const struct inquiry *inquiry)
 	return other_ranks(inquiry, &arrived).count ? NULL : stuck;
 }
 
-/* With no GPU named in the warning, the barrier took the current one: 0 on every unbound rank. */
+/* The guess is the rank modulo the number of GPUs. If a host's ranks all got one, and they are no
+ * neighbours, the host has other GPUs and its ranks are numbered in turn with other hosts'. */
+static bool all_guessed_alike(const struct inquiry *inquiry, int host)
+{
+	struct rankset ranks = {0};
+	int gpu = ABSENT;
+
+	for (const struct sighting *seen = NULL;
+	     (seen = next_about(inquiry, TOPIC_BARRIER_GUESS, seen));) {
+		if (seen->speaker.host != host || seen->rank == NO_RANK || seen->gpu == ABSENT)
+			continue;
+		if ((gpu != ABSENT && gpu != seen->gpu) || rankset_has(&ranks, seen->rank - 1) ||
+		    rankset_has(&ranks, seen->rank + 1))
+			return false;
+		gpu = seen->gpu;
+		rankset_add(&ranks, seen->rank);
+	}
+	return ranks.count > 1;
+}
+
 static const struct sighting *collision_in_barrier(const struct inquiry *inquiry)
 {
+	const struct sighting *duplicate = first_fault(inquiry, CAUSE_DUPLICATE_GPU);
+
+	if (!duplicate)
+		return NULL;
 	for (const struct sighting *seen = NULL; (seen = next_guess(inquiry, seen));)
 		if (seen->gpu != ABSENT)
-			return NULL;
+			return all_guessed_alike(inquiry, duplicate->speaker.host) ? duplicate
+			                                                           : NULL;
+	/* With no GPU named, the barrier took the current one: 0 on every unbound rank. */
 	return next_about(inquiry, TOPIC_BARRIER_FRAME, NULL) &&
 	                       next_about(inquiry, TOPIC_BARRIER_UNBOUND, NULL)
-	               ? first_fault(inquiry, CAUSE_DUPLICATE_GPU)
+	               ? duplicate
 	               : NULL;
+}
+
+/* The time limit, or a signal that found a rank inside the barrier. */
+static const struct sighting *stopped_from_outside(const struct inquiry *inquiry)
+{
+	const struct sighting *limit = next_about(inquiry, TOPIC_TIME_LIMIT, NULL);
+
+	if (limit || next_in_role(inquiry, ROLE_DEATH, NULL) ||
+	    !next_about(inquiry, TOPIC_BARRIER_FRAME, NULL))
+		return limit;
+	return next_in_role(inquiry, ROLE_TEARDOWN, NULL);
 }
 
 static const struct sighting *symptom_of_wrong_gpu(const struct inquiry *inquiry)
@@ -102,7 +141,7 @@ static const struct sighting *symptom_of_wrong_gpu(const struct inquiry *inquiry
 		first_fault(inquiry, CAUSE_WRONG_DEVICE),
 		next_in_role(inquiry, ROLE_WAIT, NULL),
 		next_about(inquiry, TOPIC_INVALID_USAGE, NULL),
-		next_about(inquiry, TOPIC_TIME_LIMIT, NULL),
+		stopped_from_outside(inquiry),
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(symptoms); i++)
@@ -141,11 +180,12 @@ static void suspect_barrier(struct inquiry *inquiry, const struct sighting *crow
 		convict(inquiry, theory, WRONG_GUESS_WEIGHT, crowding,
 		        "the contexts that it left filled that GPU");
 	else if ((harm = stuck_first_barrier(inquiry)))
-		convict(inquiry, theory, FIRST_BARRIER_WEIGHT, harm,
+		convict(inquiry, theory,
+		        guess->gpu == ABSENT ? FIRST_BARRIER_WEIGHT : PLAUSIBLE_GUESS_WEIGHT, harm,
 		        "every rank arrived, and yet the job's first collectives never finished");
-	else if (!inquiry->worked && (harm = next_about(inquiry, TOPIC_TIME_LIMIT, NULL)))
+	else if (!inquiry->worked && (harm = stopped_from_outside(inquiry)))
 		convict(inquiry, theory, STOPPED_AT_BARRIER_WEIGHT, harm,
-		        "the job then did nothing until its time limit");
+		        "the job then did nothing until it was stopped");
 	else if (!theory->ranks.count)
 		text_append(
 			&theory->message, "; ",
@@ -244,10 +284,19 @@ static void suspect_pair(struct inquiry *inquiry, bool same_gpu)
 
 void suspect_binding(struct inquiry *inquiry)
 {
+	const struct sighting *refusal = next_about(inquiry, TOPIC_INVALID_USAGE, NULL);
+
 	suspect_barrier(inquiry, suspect_stray_contexts(inquiry));
+	if (refusal && !inquiry->worked && !next_about(inquiry, TOPIC_INIT_COMPLETE, NULL))
+		theory_cite(
+			inquiry,
+			theory_add(
+				inquiry, CAUSE_DUPLICATE_GPU, BARE_INVALID_USAGE_WEIGHT,
+				"NCCL refused the job's first communicator, which it mostly does for two "
+				"ranks on one GPU; NCCL_DEBUG=WARN would confirm it"),
+			refusal);
 	/* MIG instances share a bus id, so this counts only once NCCL has objected. */
-	if (next_about(inquiry, TOPIC_INVALID_USAGE, NULL) ||
-	    first_fault(inquiry, CAUSE_DUPLICATE_GPU))
+	if (refusal || first_fault(inquiry, CAUSE_DUPLICATE_GPU))
 		suspect_pair(inquiry, true);
 	suspect_pair(inquiry, false);
 }

@@ -86,6 +86,12 @@ static uint64_t choice_of_wait(const struct inquiry *inquiry, const struct sight
 	return hash_pair((uint64_t)seen->word, uneven ? 0 : (uint64_t)seen->size);
 }
 
+/* Sizes differ from one collective to the next, but one element is a barrier or a metric. */
+static uint64_t kind_of_wait(const struct sighting *seen)
+{
+	return hash_pair(seen->size == 1, (uint64_t)seen->word);
+}
+
 static char *wait_text(const struct inquiry *inquiry, const struct vote *vote)
 {
 	const struct sighting *seen = vote->source;
@@ -109,10 +115,9 @@ static void poll_waits(const struct inquiry *inquiry, struct ballot *ballot, lon
 		    differs_by_design(name_of(inquiry, seen->word)))
 			continue;
 		rankset_add(&voted, seen->rank);
-		ballot->votes[ballot->count++] =
-			(struct vote){at == ABSENT ? hash_pair(0, (uint64_t)seen->word)
-		                                   : choice_of_wait(inquiry, seen),
-		                      seen->rank, seen};
+		ballot->votes[ballot->count++] = (struct vote){
+			at == ABSENT ? kind_of_wait(seen) : choice_of_wait(inquiry, seen),
+			seen->rank, seen};
 	}
 	count_votes(ballot);
 }

@@ -197,6 +197,14 @@ static bool shows_a_job(const struct digest *digest)
 	return digest->calls->count;
 }
 
+/* Whether the program still wrote something after the last line that a rule knows. */
+static bool goes_on(const struct digest *digest)
+{
+	const struct sighting *last = digest->count ? &digest->sightings[digest->count - 1] : NULL;
+
+	return last && digest->files[last->file].lines > last->last_line;
+}
+
 /* Why logs without a root cause are still no pass, or NULL. */
 static const char *doubt_about(const struct inquiry *inquiry, bool has_remarks)
 {
@@ -204,8 +212,8 @@ static const char *doubt_about(const struct inquiry *inquiry, bool has_remarks)
 		return "Nothing in the input was recognised as coming from NCCL, CUDA, PyTorch or a launcher.";
 	if (inquiry->troubled)
 		return "The job was stopped or failed, but the logs show no cause that bindcheck knows.";
-	if (!inquiry->worked && !has_remarks && !next_about(inquiry, TOPIC_INIT_COMPLETE, NULL) &&
-	    !inquiry->digest->calls->count)
+	if (!inquiry->worked && !(has_remarks && goes_on(inquiry->digest)) &&
+	    !next_about(inquiry, TOPIC_INIT_COMPLETE, NULL) && !inquiry->digest->calls->count)
 		return "The logs end before the job is seen to do anything. If it hung, run it again with NCCL_DEBUG=INFO.";
 	return NULL;
 }

@@ -26,6 +26,13 @@ static struct rankset complainers(const struct inquiry *inquiry)
 	return ranks;
 }
 
+/* Launchers kill the remaining tasks once one has failed. */
+static bool is_launchers_doing(const struct sighting *seen)
+{
+	return seen->rule->topic == TOPIC_TASK_KILLED &&
+	       (role_comes_before(ROLE_TEARDOWN, seen) || seen->follows_failed_task);
+}
+
 /* The rank of every death outside `excused`, if that is one rank and none is nameless. */
 static int only_death(const struct inquiry *inquiry, const struct rankset *excused)
 {
@@ -34,8 +41,7 @@ static int only_death(const struct inquiry *inquiry, const struct rankset *excus
 	for (const struct sighting *seen = NULL;
 	     (seen = next_in_role(inquiry, ROLE_DEATH, seen));) {
 		/* A launcher's first words on a process may lack the rank that its summary has. */
-		if (rankset_has(excused, seen->rank) || (seen->rule->topic == TOPIC_TASK_KILLED &&
-		                                         role_comes_before(ROLE_TEARDOWN, seen)))
+		if (rankset_has(excused, seen->rank) || is_launchers_doing(seen))
 			continue;
 		if (seen->rank == NO_RANK || (rank != NO_RANK && rank != seen->rank))
 			return NO_RANK;
@@ -61,8 +67,7 @@ static int weigh_kill(const struct suspects *suspects, const struct sighting *se
 {
 	const enum topic topic = seen->rule->topic;
 
-	if ((topic != TOPIC_KILLED && topic != TOPIC_TASK_KILLED) ||
-	    (topic == TOPIC_TASK_KILLED && role_comes_before(ROLE_TEARDOWN, seen)) ||
+	if ((topic != TOPIC_KILLED && topic != TOPIC_TASK_KILLED) || is_launchers_doing(seen) ||
 	    map_get(&suspects->stopped_pids,
 	            hash_pair((uint64_t)seen->file, (uint64_t)seen->speaker.pid)) != ABSENT ||
 	    rankset_has(&suspects->excused, seen->rank))
@@ -142,12 +147,23 @@ static int only_lost_host(const struct inquiry *inquiry)
 	return several ? NO_NAME : host;
 }
 
+static bool lost_more_than_the_store(const struct inquiry *inquiry)
+{
+	for (const struct sighting *seen = NULL;
+	     (seen = next_in_role(inquiry, ROLE_LOST_PEER, seen));)
+		if (seen->rule->topic != TOPIC_STORE_LOST)
+			return true;
+	return false;
+}
+
 static void blame_lost_peer(const struct inquiry *inquiry, const struct suspects *suspects,
                             struct theory *theory)
 {
 	const struct roster *roster = &inquiry->roster;
 	const struct rankset losers = ranks_in_role(inquiry, ROLE_LOST_PEER);
 	const struct rankset silent = other_ranks(inquiry, &suspects->excused);
+	/* The store lives with rank 0, so its loss says nothing of another rank. */
+	const bool could_be_lost = rankset_has(&silent, 0) || lost_more_than_the_store(inquiry);
 	const int host = only_lost_host(inquiry);
 
 	if (!inquiry->silence_counts)
@@ -155,7 +171,8 @@ static void blame_lost_peer(const struct inquiry *inquiry, const struct suspects
 	theory_blame_host(inquiry, theory, host);
 	if (host)
 		rankset_add(&theory->ranks, roster_only_rank_on(roster, host));
-	else if (silent.count == 1 && losers.count >= (roster->world_stated ? 1 : 2))
+	else if (silent.count == 1 && could_be_lost &&
+	         losers.count >= (roster->world_stated ? 1 : 2))
 		theory->ranks = silent;
 	else if (losers.count)
 		rankset_add(&theory->ranks, only_death(inquiry, &suspects->excused));
@@ -183,8 +200,9 @@ static void suspect_losses(struct inquiry *inquiry, const struct suspects *suspe
 
 static bool came_unprovoked(const struct sighting *seen)
 {
-	return !role_comes_before(ROLE_FAULT, seen) && !role_comes_before(ROLE_WAIT, seen) &&
-	       !role_comes_before(ROLE_UNKNOWN, seen);
+	/* Other ranks' timeouts raise no error in a rank that has not timed out itself. */
+	return !role_comes_before(ROLE_FAULT, seen) && !role_comes_before(ROLE_UNKNOWN, seen) &&
+	       (seen->rank != NO_RANK || !role_comes_before(ROLE_WAIT, seen));
 }
 
 static int weigh_error(const struct suspects *suspects, const struct sighting *seen)

@@ -32,7 +32,7 @@ struct sighting {
 	/* A library's log line, which unlike an exception does not show that anything stopped. */
 	bool only_logged;
 	/* Worked out after the last line */
-	bool survived;
+	bool survived, follows_failed_task;
 	uint16_t roles_before; /* a bit for each role among the live troubles earlier in its file */
 	int rank;
 };
@@ -44,6 +44,9 @@ struct log_file {
 	 * arrive, also the one before it, and the like before the first failure. */
 	long long progress, steady_progress, steady_before_failure;
 	bool has_failure;
+	/* Its last words are the like of "Done". */
+	bool ends_well;
+	long long lines;
 };
 
 struct digest {

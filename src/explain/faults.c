@@ -56,6 +56,36 @@ static void blame_common_peer(const struct inquiry *inquiry, struct theory *theo
 		theory_blame_host(inquiry, theory, peer);
 }
 
+/* A fault of the set-up has a culprit after all when one rank has it and the others only suffer. */
+static bool stands_alone(const struct inquiry *inquiry, enum cause cause,
+                         const struct rankset *reporters)
+{
+	struct rankset all = ranks_in_role(inquiry, ROLE_LOST_PEER);
+	const struct rankset waiters = ranks_in_role(inquiry, ROLE_WAIT);
+
+	if (cause == CAUSE_SHM_EXHAUSTED || cause == CAUSE_DUPLICATE_GPU ||
+	    cause == CAUSE_LINK_DOWN || reporters->count != 1)
+		return false;
+	rankset_add_all(&all, &waiters);
+	rankset_add_all(&all, reporters);
+	return all.count > 1 && all.count == inquiry->roster.world;
+}
+
+/* For an error that does not say whose it is. */
+static void blame_failed_rank(const struct inquiry *inquiry, struct theory *theory)
+{
+	const int rank = lone_failed_rank(inquiry);
+	const struct sighting *death = next_in_role(inquiry, ROLE_DEATH, NULL);
+
+	if (rank == NO_RANK && death && death->speaker.local != ABSENT)
+		text_append(&theory->message, "; ", "the launcher saw local rank %d fail",
+		            death->speaker.local);
+	/* GPU 0 says nothing, since it may be the only one that a process sees. */
+	else if (rank != NO_RANK &&
+	         (theory->gpu <= 0 || theory->gpu == inquiry->roster.seats[rank].local))
+		rankset_add(&theory->ranks, rank);
+}
+
 static void blame_reporters(const struct inquiry *inquiry, struct theory *theory,
                             const struct sighting *best)
 {
@@ -70,12 +100,14 @@ static void blame_reporters(const struct inquiry *inquiry, struct theory *theory
 		    (best->bus != ABSENT && best->rank != NO_RANK && seen->bus == ABSENT))
 			continue;
 		anonymous |= seen->rank == NO_RANK && seen->bus == ABSENT && !seen->only_logged;
-		if (belongs_to_a_rank(theory->cause))
-			rankset_add(&theory->ranks, seen->rank);
+		rankset_add(&theory->ranks, seen->rank);
 		theory_blame_host(inquiry, theory, seen->speaker.host);
 	}
 	if (belongs_to_a_rank(theory->cause) && anonymous && !theory->ranks.count)
-		rankset_add(&theory->ranks, lone_failed_rank(inquiry));
+		blame_failed_rank(inquiry, theory);
+	if (!belongs_to_a_rank(theory->cause) &&
+	    !stands_alone(inquiry, theory->cause, &theory->ranks))
+		theory->ranks = (struct rankset){0};
 	if (theory->ranks.count > 1 && theory->ranks.count == inquiry->roster.world) {
 		text_append(&theory->message, ", ", "on every rank that the logs show");
 		theory->ranks = (struct rankset){0};

@@ -5,7 +5,8 @@
 
 #include "explain/roster.h"
 
-#define MOST_THEORIES 64
+/* Two for each cause, and one for each other line of reasoning. */
+#define MOST_THEORIES (2 * CAUSE_COUNT + 32)
 /* The weight of a theory that is no more than a warning, whatever else the logs hold. */
 #define ONLY_A_WARNING 0
 

@@ -153,7 +153,7 @@ static void record(struct reader *reader, int index, const struct message *messa
 static bool applies(const struct warn_rule *rule, enum voice voice)
 {
 	return voice != VOICE_NCCL_INFO || rule->role == ROLE_FACT || rule->role == ROLE_HARMLESS ||
-	       rule->role == ROLE_ECHO;
+	       rule->role == ROLE_ECHO || rule->topic == TOPIC_RETRY;
 }
 
 /* True if a rule other than a fact knew it. */

@@ -257,6 +257,20 @@ int roster_only_rank_on(const struct roster *roster, int host)
 	return link_get(&roster->links, RANK_OF_HOST, 0, host);
 }
 
+static int rank_on_gpu(const struct roster *roster, const struct sighting *seen)
+{
+	const struct speaker *who = &seen->speaker;
+	int rank = NO_RANK;
+
+	if (who->host || roster->host_count <= 1)
+		rank = link_get(&roster->links, RANK_OF_BUS, (uint64_t)who->host, seen->bus);
+	if (rank != NO_RANK)
+		return rank;
+	rank = link_get(&roster->links, RANK_OF_PID, (uint64_t)who->host, who->pid);
+	/* A process can hold a context on another rank's GPU. */
+	return rank != NO_RANK && roster->seats[rank].bus == ABSENT ? rank : NO_RANK;
+}
+
 static void place(const struct roster *roster, struct sighting *seen)
 {
 	int *host = &seen->speaker.host;
@@ -264,10 +278,7 @@ static void place(const struct roster *roster, struct sighting *seen)
 	/* The driver speaks of a GPU, whoever ran dmesg, and every host has the same bus ids. */
 	if (seen->rule->role == ROLE_FAULT && seen->rule->cause != CAUSE_DUPLICATE_GPU &&
 	    seen->bus != ABSENT)
-		seen->rank =
-			*host || roster->host_count <= 1
-				? link_get(&roster->links, RANK_OF_BUS, (uint64_t)*host, seen->bus)
-				: NO_RANK;
+		seen->rank = rank_on_gpu(roster, seen);
 	else if (seen->rank == NO_RANK)
 		seen->rank = roster_only_rank_on(roster, *host);
 	if (!*host && seen->rank != NO_RANK)

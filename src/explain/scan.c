@@ -2,6 +2,7 @@
 
 #include "explain/keys.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -103,7 +104,8 @@ static bool shows_progress(struct span line)
 {
 	static struct pattern progress = {
 		.source =
-			"(?i)(loss|accuracy|throughput|ppl|tflops|\\bepoch|\\bstep|\\biter(ation)?|\\bbatch)['\"]?[ :=\\[#]+\\d|"
+			"(?i)(loss|accuracy|throughput|ppl|tflops|\\bacc(@\\d)?|\\blr|reward|training time|"
+			"\\bepoch|\\bstep|\\biter(ation)?|\\bbatch)['\"]?[ :=\\[#]+\\d|"
 			"\\d ?(it/s|s/it|ms/step|(tokens?|toks?|samples?|images?|img)/s)|HTTP/1.1\" 200|startup complete|"
 			"(^|: ) *\\d+( +[\\w+-]+){0,5} +\\d+\\.\\d+( +[\\w.+/-]+)* *$"};
 	static struct pattern other = {
@@ -143,6 +145,20 @@ static void look_back_for_progress(struct reader *reader, const char *limit, con
 	}
 }
 
+static bool ends_well(const char *block, const char *end)
+{
+	static struct pattern good = {
+		.source = "(?i)^(?!.*(error|warn|fail|NCCL|not |abort|kill|load|init|File \"))"
+			  ".*\\b(done|finished|passed|success(ful(ly)?)?|succeeded|completed?)\\b"};
+
+	while (end > block && isspace((unsigned char)end[-1]))
+		end--;
+	const char *start = line_start(block, end);
+
+	return end - start <= PROGRESS_STANDS_WITHIN &&
+	       pattern_find(&good, span_between(start, end));
+}
+
 static void read_line(struct reader *reader, const char *block, struct span line,
                       const char *inside)
 {
@@ -180,6 +196,7 @@ static void scan_block(struct reader *reader, const char *block, const char *end
 	reader->line += count_newlines(at, end);
 	look_back_for_progress(reader, block, end,
 	                       last ? LINES_BEFORE_AN_END : LINES_BEFORE_BLOCK_END);
+	reader->digest->files[reader->file].ends_well = last && ends_well(block, end);
 }
 
 /* Scans the first `length` bytes, and keeps those from `kept` on. */
@@ -231,6 +248,9 @@ void scanner_feed(struct scanner *scanner, struct span bytes)
 
 void scanner_end(struct scanner *scanner)
 {
+	struct log_file *file = &scanner->reader.digest->files[scanner->reader.file];
+
 	flush(scanner, scanner->held, scanner->held, true);
-	scanner->reader.digest->lines += scanner->reader.line - !scanner->line_is_open;
+	file->lines = scanner->reader.line - !scanner->line_is_open;
+	scanner->reader.digest->lines += file->lines;
 }

@@ -3,17 +3,26 @@
 
 #include "util/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+/* Above the lines that say only that the ranks disagree. */
+#define EXPLAINS_DISAGREEMENT_WEIGHT 83
 #define VERSIONS_IN_SET_UP_WEIGHT 73
+#define OLD_DRIVER_WEIGHT 64
 #define UNROUTABLE_WEIGHT 58
+#define VERSIONS_BEFORE_WORK_WEIGHT 49
 #define SETTINGS_WEIGHT 47
+#define FIRST_TRANSFER_WEIGHT 46
+#define OTHER_SUBNET_WEIGHT 40
+/* A program makes a few collectives while it wraps its model. */
+#define FIRST_COLLECTIVES 3
 
 static bool failed_in_set_up(const struct inquiry *inquiry)
 {
-	return inquiry->troubled && !inquiry->worked &&
-	       !next_about(inquiry, TOPIC_INIT_COMPLETE, NULL);
+	return (inquiry->troubled || next_about(inquiry, TOPIC_INIT_START, NULL)) &&
+	       !inquiry->worked && !next_about(inquiry, TOPIC_INIT_COMPLETE, NULL);
 }
 
 /* Something that NCCL itself did went wrong, as against the program or its launcher. */
@@ -26,6 +35,30 @@ static bool communication_failed(const struct inquiry *inquiry)
 		if (next_in_role(inquiry, roles[i], NULL))
 			return true;
 	return false;
+}
+
+/* A line that shows the ranks expecting different bytes of each other. */
+static const struct sighting *disagreement(const struct inquiry *inquiry)
+{
+	static const enum cause causes[] = {CAUSE_VERSION_MISMATCH, CAUSE_CONFIG_SKEW,
+	                                    CAUSE_COLLECTIVE_MISMATCH};
+	const struct sighting *seen = NULL;
+
+	for (size_t i = 0; i < ARRAY_LEN(causes) && !seen; i++)
+		seen = first_fault(inquiry, causes[i]);
+	return inquiry->worked ? NULL : seen;
+}
+
+static int weigh_versions(const struct inquiry *inquiry)
+{
+	if (disagreement(inquiry))
+		return EXPLAINS_DISAGREEMENT_WEIGHT;
+	/* A program's own error is not NCCL's doing, though a crash or a hang can be. */
+	if (failed_in_set_up(inquiry) &&
+	    (communication_failed(inquiry) || !next_in_role(inquiry, ROLE_CRASH, NULL)))
+		return VERSIONS_IN_SET_UP_WEIGHT;
+	return !inquiry->worked && communication_failed(inquiry) ? VERSIONS_BEFORE_WORK_WEIGHT
+	                                                         : ONLY_A_WARNING;
 }
 
 static char *version_text(const struct inquiry *inquiry, const struct sighting *seen)
@@ -49,15 +82,69 @@ static void suspect_versions(struct inquiry *inquiry)
 	AUTO_TEXT another = version_text(inquiry, other);
 	/* One process can hold two copies of NCCL, each for communicators of its own. */
 	const bool one_host = first->speaker.host && first->speaker.host == other->speaker.host;
-	const bool harmful =
-		!one_host && failed_in_set_up(inquiry) && communication_failed(inquiry);
+
 	struct theory *theory = theory_add(inquiry, CAUSE_VERSION_MISMATCH,
-	                                   harmful ? VERSIONS_IN_SET_UP_WEIGHT : ONLY_A_WARNING,
+	                                   one_host ? ONLY_A_WARNING : weigh_versions(inquiry),
 	                                   "the logs show both NCCL %s and NCCL %s", one, another);
 
 	theory_cite(inquiry, theory, first);
 	theory_cite(inquiry, theory, other);
-	theory_cite(inquiry, theory, first_fault(inquiry, CAUSE_VERSION_MISMATCH));
+	theory_cite(inquiry, theory, disagreement(inquiry));
+}
+
+/* A driver runs the programs of its own major version of CUDA, and of older ones. */
+static void suspect_driver(struct inquiry *inquiry)
+{
+	const struct sighting *build = NULL, *driver = NULL;
+
+	while ((build = next_about(inquiry, TOPIC_NCCL_VERSION, build)) && build->number == ABSENT)
+		;
+	if (!build || !failed_in_set_up(inquiry) || !communication_failed(inquiry))
+		return;
+	while ((driver = next_about(inquiry, TOPIC_DRIVER_VERSION, driver)) &&
+	       (driver->number <= 0 || driver->number / 1000 >= build->number))
+		;
+	if (!driver)
+		return;
+	struct theory *theory =
+		theory_add(inquiry, CAUSE_DRIVER_TOO_OLD, OLD_DRIVER_WEIGHT,
+	                   "NCCL was built for CUDA %lld, and the driver supports only %lld.%lld",
+	                   build->number, driver->number / 1000, driver->number % 1000 / 10);
+
+	theory_blame_host(inquiry, theory, driver->speaker.host);
+	theory_cite(inquiry, theory, driver);
+	theory_cite(inquiry, theory, build);
+}
+
+static struct theory *add_skew(struct inquiry *inquiry, const struct sighting *one,
+                               const struct sighting *other)
+{
+	const int weight = disagreement(inquiry) ? EXPLAINS_DISAGREEMENT_WEIGHT - 1
+	                   : communication_failed(inquiry) && !inquiry->worked ? SETTINGS_WEIGHT
+	                                                                       : ONLY_A_WARNING;
+	struct theory *theory = theory_add(inquiry, CAUSE_CONFIG_SKEW, weight, "the ranks differ");
+
+	theory_cite(inquiry, theory, one);
+	theory_cite(inquiry, theory, other);
+	theory_cite(inquiry, theory, disagreement(inquiry));
+	return theory;
+}
+
+/* NCCL falls back to sockets on a host whose adapters it cannot use, and tells no other host. */
+static void suspect_networks(struct inquiry *inquiry)
+{
+	const struct sighting *sockets = NULL, *other = NULL;
+
+	for (const struct sighting *seen = NULL; (seen = next_about(inquiry, TOPIC_NETWORK, seen));)
+		*(strcmp(name_of(inquiry, seen->word), "Socket") ? &other : &sockets) = seen;
+	if (!sockets || !other || sockets->speaker.host == other->speaker.host)
+		return;
+	struct theory *theory = add_skew(inquiry, sockets, other);
+
+	text_append(&theory->message, " ", "in their network: some use %s and some sockets",
+	            name_of(inquiry, other->word));
+	theory->fix =
+		"Make the adapters usable on every host (ibv_devinfo), or set NCCL_IB_DISABLE=1 on all.";
 }
 
 static void suspect_settings(struct inquiry *inquiry)
@@ -78,14 +165,8 @@ static void suspect_settings(struct inquiry *inquiry)
 		    (other->speaker.pid == seen->speaker.pid &&
 		     other->speaker.host == seen->speaker.host))
 			continue;
-		struct theory *theory = theory_add(
-			inquiry, CAUSE_CONFIG_SKEW,
-			communication_failed(inquiry) && !inquiry->worked ? SETTINGS_WEIGHT
-									  : ONLY_A_WARNING,
-			"the ranks have different values of %.*s", (int)variable.length, text);
-
-		theory_cite(inquiry, theory, other);
-		theory_cite(inquiry, theory, seen);
+		text_append(&add_skew(inquiry, other, seen)->message, " ", "in %.*s",
+		            (int)variable.length, text);
 		break;
 	}
 	map_clear(&first);
@@ -96,39 +177,109 @@ static bool is_local_only(const char *address)
 {
 	static struct pattern local_only = {
 		.source =
-			"^(lo|docker\\d+|virbr\\d+|veth\\w+|br-\\w+|cni\\d+):|(^|:)(127\\.|169\\.254\\.|172\\.17\\.0\\.1$|fe80:)"};
+			"^(lo|docker\\d+|virbr\\d+|veth\\w+|br-\\w+|cni\\d+):|"
+			"(^|:)(127\\.|169\\.254\\.|172\\.17\\.0\\.1$|192\\.168\\.122\\.1$|fe80:)"};
 
 	return pattern_find(&local_only, span_of(address));
 }
 
-static void suspect_interfaces(struct inquiry *inquiry)
+/* Ranks of one host use 127.0.0.1 by choice, and the other such addresses by accident. */
+static const struct sighting *refused_at_local_address(const struct inquiry *inquiry)
+{
+	for (const struct sighting *seen = NULL;
+	     (seen = next_about(inquiry, TOPIC_REFUSED, seen));) {
+		const char *address = name_of(inquiry, seen->word);
+
+		if (is_local_only(address) &&
+		    (inquiry->roster.host_count > 1 || strcmp(address, "127.0.0.1")))
+			return seen;
+	}
+	return NULL;
+}
+
+static void suspect_local_addresses(struct inquiry *inquiry)
 {
 	const struct sighting *refused = next_about(inquiry, TOPIC_REFUSED, NULL), *address = NULL;
 	const bool stalled =
 		next_about(inquiry, TOPIC_INIT_START, NULL) || communication_failed(inquiry);
 
-	if (inquiry->roster.host_count < 2 || inquiry->worked || !stalled ||
-	    (!inquiry->troubled && next_about(inquiry, TOPIC_INIT_COMPLETE, NULL)))
+	if (inquiry->worked || !stalled ||
+	    (next_about(inquiry, TOPIC_INIT_COMPLETE, NULL) && !refused))
 		return;
-	while ((address = next_about(inquiry, TOPIC_ADDRESS, address)) &&
+	while (inquiry->roster.host_count > 1 &&
+	       (address = next_about(inquiry, TOPIC_ADDRESS, address)) &&
 	       !is_local_only(name_of(inquiry, address->word)))
 		;
-	if (!address && refused && is_local_only(name_of(inquiry, refused->word)))
-		address = refused;
-	if (!address || (next_about(inquiry, TOPIC_INIT_COMPLETE, NULL) && !refused))
+	if (!address && !(address = refused_at_local_address(inquiry)))
 		return;
 	struct theory *theory =
 		theory_add(inquiry, CAUSE_WRONG_INTERFACE, UNROUTABLE_WEIGHT,
-	                   "the job spans hosts but uses %s, which other hosts cannot reach",
+	                   "the job uses %s, which cannot be reached from another host",
 	                   name_of(inquiry, address->word));
 
 	theory_cite(inquiry, theory, address);
 	theory_cite(inquiry, theory, refused);
 }
 
+/* The first byte of the IPv4 address in "eth0:10.0.0.4", or 0. */
+static long first_byte(const struct inquiry *inquiry, const struct sighting *seen)
+{
+	const char *colon = strrchr(name_of(inquiry, seen->word), ':');
+
+	return colon && strchr(colon, '.') ? strtol(colon + 1, NULL, 10) : 0;
+}
+
+static void suspect_subnets(struct inquiry *inquiry)
+{
+	const struct sighting *first = next_about(inquiry, TOPIC_ADDRESS, NULL), *other = first;
+
+	if (!first || !failed_in_set_up(inquiry) || !first_byte(inquiry, first))
+		return;
+	while (other &&
+	       (other->speaker.host == first->speaker.host || !first_byte(inquiry, other) ||
+	        first_byte(inquiry, other) == first_byte(inquiry, first)))
+		other = next_about(inquiry, TOPIC_ADDRESS, other);
+	if (!other)
+		return;
+	struct theory *theory =
+		theory_add(inquiry, CAUSE_WRONG_INTERFACE, OTHER_SUBNET_WEIGHT,
+	                   "set-up failed, and the hosts chose unrelated networks: %s and %s",
+	                   name_of(inquiry, first->word), name_of(inquiry, other->word));
+
+	theory_cite(inquiry, theory, first);
+	theory_cite(inquiry, theory, other);
+}
+
+/* ACS or an IOMMU lets GPUs map each other's memory, and then drops what they write. */
+static void suspect_peer_to_peer(struct inquiry *inquiry)
+{
+	const struct sighting *path = next_about(inquiry, TOPIC_P2P_PATH, NULL), *stuck = NULL;
+	const struct rankset waiters = ranks_in_role(inquiry, ROLE_WAIT);
+
+	if (!path || inquiry->worked || inquiry->roster.host_count > 1 ||
+	    other_ranks(inquiry, &waiters).count)
+		return;
+	for (const struct sighting *seen = NULL; (seen = next_about(inquiry, TOPIC_WATCHDOG, seen));
+	     stuck = seen)
+		if (seen->number > FIRST_COLLECTIVES)
+			return;
+	if (!stuck)
+		return;
+	struct theory *theory = theory_add(
+		inquiry, CAUSE_P2P_UNAVAILABLE, FIRST_TRANSFER_WEIGHT,
+		"every rank entered the first collective, and it never finished over P2P");
+
+	theory_cite(inquiry, theory, stuck);
+	theory_cite(inquiry, theory, path);
+}
+
 void suspect_setup(struct inquiry *inquiry)
 {
 	suspect_versions(inquiry);
+	suspect_driver(inquiry);
 	suspect_settings(inquiry);
-	suspect_interfaces(inquiry);
+	suspect_networks(inquiry);
+	suspect_local_addresses(inquiry);
+	suspect_subnets(inquiry);
+	suspect_peer_to_peer(inquiry);
 }

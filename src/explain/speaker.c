@@ -57,7 +57,8 @@ static struct pattern next_message = {
 
 static struct pattern logger = {
 	.source =
-		"NCCL WARN|UCX  |UCX ERROR|libfabric:|NVRM: |mlx5_core|^ *\\[W|Warning: |WARNING|\\bW \\S+\\.cc|missing ranks"};
+		"NCCL WARN|UCX  |UCX ERROR|libfabric:|NVRM: |mlx5_core|^ *\\[W|Warning: |WARNING|missing ranks|"
+		"\\b[IWE] \\S+\\.cc"};
 
 static void update_id(int *id, struct digest *digest, const struct pattern *pattern,
                       enum capture capture)

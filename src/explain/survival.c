@@ -51,14 +51,16 @@ static bool was_outlived(const struct inquiry *inquiry, const struct outlook *ou
 	/* Broken hardware may take many steps to stop a job. */
 	if (outlook->failed && is_hardware(seen))
 		return false;
-	if (set_up != ABSENT && seen->speaker.pid != ABSENT && seen->count == 1 &&
-	    !is_hardware(seen) && seen->rule->role != ROLE_LOST_PEER &&
-	    comes_before(seen, &inquiry->digest->sightings[set_up]))
+	if (set_up != ABSENT && seen->speaker.pid != ABSENT && !is_hardware(seen) &&
+	    seen->rule->role != ROLE_LOST_PEER &&
+	    comes_before(seen, &inquiry->digest->sightings[set_up]) &&
+	    seen->last_line < inquiry->digest->sightings[set_up].last_line)
 		return true;
 	if (outlook->failed)
 		return (file->has_failure ? file->steady_before_failure : file->steady_progress) >
 		       seen->last_line;
-	if ((serious ? file->steady_progress : file->progress) > seen->last_line)
+	if ((serious ? file->steady_progress : file->progress) > seen->last_line ||
+	    (file->ends_well && file->lines > seen->last_line))
 		return true;
 	/* Ranks that leave at different moments see each other's sockets close. */
 	return inquiry->succeeded && (!serious || !success || success > seen->last_line);
@@ -94,6 +96,7 @@ void mark_survived(struct inquiry *inquiry)
 	struct outlook outlook = {
 		.success = must_calloc((size_t)digest->file_count, sizeof(long long))};
 	uint16_t roles = 0;
+	bool task_failed = false;
 
 	survey(inquiry, &outlook);
 	for (struct sighting *seen = digest->sightings; seen < end; seen++) {
@@ -103,9 +106,14 @@ void mark_survived(struct inquiry *inquiry)
 	for (struct sighting *seen = digest->sightings; seen < end; seen++) {
 		if (sighting_is_trouble(seen) && seen->only_logged)
 			seen->survived = was_outlived(inquiry, &outlook, seen);
-		if (seen > digest->sightings && seen->file != seen[-1].file)
+		if (seen > digest->sightings && seen->file != seen[-1].file) {
 			roles = 0;
+			task_failed = false;
+		}
 		seen->roles_before = roles;
+		seen->follows_failed_task = task_failed;
+		task_failed |= seen->rule->role == ROLE_DEATH && seen->rule->topic == TOPIC_NONE &&
+		               seen->speaker.local == ABSENT;
 		if (sighting_is_trouble(seen) && !seen->survived) {
 			roles |= 1U << seen->rule->role;
 			inquiry->troubled = true;

@@ -101,6 +101,26 @@ static bool fill_one_host(const struct roster *roster, const struct rankset *ran
 	return host;
 }
 
+static bool stopped_just_one(const struct inquiry *inquiry)
+{
+	const struct sighting *stopped = next_about(inquiry, TOPIC_STOPPED_PID, NULL);
+
+	return stopped && !next_about(inquiry, TOPIC_STOPPED_PID, stopped);
+}
+
+/* No line is from those ranks, and the ones heard are numbered as a later host's. */
+static bool log_lacks_their_host(const struct roster *roster, const struct rankset *silent)
+{
+	const int first = rankset_next(&roster->heard, 0);
+
+	if (first <= 0 || rankset_next(silent, first) != NO_RANK)
+		return false;
+	FOR_EACH_RANK(rank, &roster->heard)
+		if (roster->seats[rank].local != ABSENT)
+			return rank - roster->seats[rank].local == first;
+	return false;
+}
+
 /* A launcher kills the others once one has timed out, and a user may hold only one node's log.
  * So silence names a rank only when it stands out. */
 static bool stands_out(const struct inquiry *inquiry, const struct rankset *silent,
@@ -112,7 +132,8 @@ static bool stands_out(const struct inquiry *inquiry, const struct rankset *sile
 		return false;
 	if (silent->count > 1)
 		return fill_one_host(roster, silent);
-	return waiters->count > 1 || rankset_has(&roster->heard, rankset_next(silent, 0));
+	return waiters->count > 1 || rankset_has(&roster->heard, rankset_next(silent, 0)) ||
+	       stopped_just_one(inquiry);
 }
 
 static const struct sighting *heaviest_wait(const struct inquiry *inquiry)
@@ -144,6 +165,9 @@ static void suspect_silent(struct inquiry *inquiry, const struct sighting *wait,
 		/* The id comes from rank 0, except for a pair of ranks, whose key is "A:B". */
 		if (!rankset_has(&waiters, 0) && !strchr(name_of(inquiry, wait->word), ':'))
 			rankset_add(&theory->ranks, 0);
+	} else if (silent.count && log_lacks_their_host(&inquiry->roster, &silent)) {
+		text_append(&theory->message, "; ",
+		            "the first host's log is not here, and may say why");
 	} else if (silent.count && silent.count <= waiters.count && inquiry->silence_counts) {
 		theory->cause = CAUSE_RANK_MISSING;
 		theory->weight = SILENT_WEIGHT;
@@ -185,6 +209,23 @@ static void suspect_unfinished_set_up(struct inquiry *inquiry)
 		theory->ranks = absent;
 }
 
+/* Older PyTorch reports every ten seconds how many ranks have joined. */
+static void suspect_unfinished_joining(struct inquiry *inquiry)
+{
+	const struct sighting *last = NULL;
+
+	for (const struct sighting *seen = NULL; (seen = next_about(inquiry, TOPIC_JOINING, seen));)
+		last = seen;
+	if (!last || inquiry->worked || next_about(inquiry, TOPIC_IDENTITY, last) ||
+	    next_about(inquiry, TOPIC_NCCL_VERSION, last))
+		return;
+	theory_cite(inquiry,
+	            theory_add(inquiry, CAUSE_RANK_MISSING, UNFINISHED_SET_UP_WEIGHT,
+	                       "only %lld of %d ranks joined the process group", last->number,
+	                       inquiry->roster.world),
+	            last);
+}
+
 void suspect_waits(struct inquiry *inquiry)
 {
 	const struct sighting *wait = heaviest_wait(inquiry);
@@ -195,6 +236,7 @@ void suspect_waits(struct inquiry *inquiry)
 	if (wait && !(comparable && suspect_behind(inquiry)))
 		suspect_silent(inquiry, wait, comparable);
 	suspect_unfinished_set_up(inquiry);
+	suspect_unfinished_joining(inquiry);
 	if (limit && !inquiry->worked && inquiry->roster.world)
 		theory_cite(inquiry,
 		            theory_add(inquiry, CAUSE_HANG, TIME_LIMIT_WEIGHT,

@@ -2,6 +2,8 @@
 #include "diagnose/rules/table.h"
 
 #define SYSLOG "( " HOST " kernel: .*)?"
+/* For these the driver names the process whose work failed. */
+#define OF_PROCESS "( pid=(?<pid>\\d+))?"
 #define XID(numbers) SYSLOG "Xid \\((PCI:)?(?<bus>[\\w:.]+)\\): (?<number>" numbers "),"
 
 static const struct warn_rule rules[] = {
@@ -9,8 +11,8 @@ static const struct warn_rule rules[] = {
               "a GPU fell off the bus (Xid 79)",
               "Drain the host and power-cycle it. If it recurs, check the GPU's power and cooling, and reseat or replace it.",
               "NVRM: Xid (PCI:0000:2b:00): 79, pid=0, GPU has fallen off the bus."),
-	FAULT(GPU_HARDWARE, REPORTER, 97, "NVIDIA driver", "NVRM: Xid", XID("48|64|94|95|140"),
-              "a GPU's memory has an uncorrectable error", NULL,
+	FAULT(GPU_HARDWARE, REPORTER, 97, "NVIDIA driver", "NVRM: Xid",
+              XID("48|64|94|95|140") OF_PROCESS, "a GPU's memory has an uncorrectable error", NULL,
               "NVRM: Xid (PCI:0000:2b:00): 48, pid=4410, An uncorrectable double bit error (DBE) has been detected"),
 	FAULT(GPU_HARDWARE, REPORTER, 92, "NVIDIA driver", "NVRM: Xid", XID("74|14[4-9]|150|155"),
               "a GPU's NVLink failed", NULL,
@@ -18,7 +20,7 @@ static const struct warn_rule rules[] = {
 	FAULT(GPU_HARDWARE, REPORTER, 90, "NVIDIA driver", "NVRM: Xid", XID("61|62|119|120|143"),
               "a GPU's firmware stopped answering", NULL,
               "NVRM: Xid (PCI:0000:2b:00): 119, pid=4410, Timeout waiting for RPC from GSP0!"),
-	FAULT(CALL_FAILED, REPORTER, 56, "NVIDIA driver", "NVRM: Xid", XID("13|31"),
+	FAULT(CALL_FAILED, REPORTER, 56, "NVIDIA driver", "NVRM: Xid", XID("13|31") OF_PROCESS,
               "a kernel used a bad address or instruction (Xid 13 or 31), which is nearly always the program's fault",
               "Run the program under compute-sanitizer. Suspect the GPU only if other programs fail on it too.",
               "NVRM: Xid (PCI:0000:2b:00): 31, pid=4410, Ch 00000008, MMU Fault"),
@@ -49,6 +51,10 @@ static const struct warn_rule rules[] = {
               "with an unsupported toolchain|UNSUPPORTED_PTX_VERSION|requires a newer CUDA driver|forward compatibility was attempted|not supported in the installed CUDA",
               NULL, "the driver is older than the CUDA that the program was built for", NULL,
               "NCCL WARN Cuda failure 'CUDA driver version is insufficient for CUDA runtime version'"),
+	FAULT(DRIVER_TOO_OLD, REPORTER, 84, "the dynamic linker",
+              "undefined symbol: cu|undefined symbol: nvml", "symbol: (cu|nvml)[A-Z]",
+              "the driver's libraries lack a function that the program needs", NULL,
+              "ImportError: libfoo.so: undefined symbol: cuTensorMapEncodeTiled"),
 	FAULT(VERSION_MISMATCH, NOBODY, 88, "CUDA, NVML",
               "Driver/library version mismatch|unsupported display driver|SYSTEM_DRIVER_MISMATCH|NVRM: API mismatch",
               NULL, "the driver's libraries and its kernel module are of different versions",
@@ -61,7 +67,8 @@ static const struct warn_rule rules[] = {
               "CUDA error: no kernel image is available for execution on the device"),
 	FAULT(NO_DEVICE, REPORTER, 88, "CUDA, PyTorch",
               "no CUDA-capable device|No CUDA GPUs are available|CUDA_ERROR_NO_DEVICE|cudaErrorNoDevice|Found no NVIDIA driver|no GPUs found|"
-              "is a stub library|communicate with the NVIDIA driver|No devices were found|torch.cuda.is_available() is False|No supported gpu backend",
+              "is a stub library|communicate with the NVIDIA driver|No devices were found|torch.cuda.is_available() is False|No supported gpu backend|"
+              "could not select device driver|CUDA_VISIBLE_DEVICES is set to empty",
               NULL, "the process sees no GPU", NULL,
               "NCCL WARN Cuda failure 'no CUDA-capable device is detected'"),
 	FAULT(NO_DEVICE, REPORTER, 86, "CUDA 10+", "system not yet initialized|SYSTEM_NOT_READY",
@@ -72,9 +79,18 @@ static const struct warn_rule rules[] = {
               "CUDA driver initialization failed|CUDA unknown error|Failed to initialize NVML",
               NULL, "the driver cannot be started in this process", NULL,
               "RuntimeError: CUDA driver initialization failed, you might not have a CUDA gpu."),
+	/* A traceback quotes these lines of the program above a bare ZeroDivisionError or
+           IndexError. */
+	FAULT(NO_DEVICE, REPORTER, 59, "PyTorch programs", "% torch.cuda.device_count()", NULL,
+              "the program failed while dividing by the number of GPUs that it sees", NULL,
+              "    gpu = rank % torch.cuda.device_count()"),
+	FAULT(INVALID_DEVICE, REPORTER, 59, "TensorFlow programs", "set_visible_devices(",
+              "devices\\(\\w+\\[[^\\]]*rank",
+              "the program failed while taking its rank's GPU from the list of GPUs", NULL,
+              "    tf.config.set_visible_devices(gpus[hvd.local_rank()], 'GPU')"),
 	FAULT(INVALID_DEVICE, REPORTER, 84, "CUDA, PyTorch, nccl-tests",
-              "invalid device ordinal|CUDA_ERROR_INVALID_DEVICE|Invalid device id|device < num_gpus|but torch.cuda.device_count() is|Invalid number of GPUs|is out of range. Please use a device|listed an invalid GPU id|But your machine only has",
-              NULL, "the program asked for a GPU that it cannot see", NULL,
+              "invalid device ordinal|CUDA_ERROR_INVALID_DEVICE|Invalid device id|device < num_gpus|but torch.cuda.device_count() is|Invalid number of GPUs|is out of range. Please use a device|listed an invalid GPU id|But your machine only has|cudaErrorInvalidDevice",
+              "^(?!.*InvalidDevice[A-Z])", "the program asked for a GPU that it cannot see", NULL,
               "NCCL WARN Cuda failure 'invalid device ordinal'"),
 	FAULT(DUPLICATE_GPU, NOBODY, 60, "CUDA",
               "busy or unavailable|DEVICE_UNAVAILABLE|already in use by a different thread", NULL,
@@ -84,9 +100,25 @@ static const struct warn_rule rules[] = {
               "peer access is not supported|PEER_ACCESS_UNSUPPORTED|PeerAccessUnsupported|peer mapping resources exhausted|peer access has not been enabled",
               NULL, "two GPUs cannot reach each other's memory", NULL,
               "NCCL WARN Cuda failure 217 'peer access is not supported between these two devices'"),
+	FAULT(P2P_UNAVAILABLE, NOBODY, 80, "Accelerate", "faster communication broadband via P2P",
+              NULL, "these GPUs have no peer-to-peer access", "Set NCCL_P2P_DISABLE=1.",
+              "NotImplementedError: Using RTX 4000 series doesn't support faster communication broadband via P2P or IB."),
+	FAULT(P2P_UNAVAILABLE, NOBODY, 47, "Linux", "IO_PAGE_FAULT|DMAR: [DMA ",
+              "nvidia .*IO_PAGE_FAULT|DMAR",
+              "the IOMMU blocked a device's transfers, as it does between GPUs when ACS is on",
+              NULL, "nvidia 0000:41:00.0: AMD-Vi: Event logged [IO_PAGE_FAULT domain=0x000f]"),
+	FAULT(COLLECTIVE_MISMATCH, NOBODY, 81, "PyTorch 1.12+", "allocate more than 1EB", NULL,
+              "a rank took garbage for a size, as when an object collective meets another call",
+              NULL, "CUDA out of memory. Tried to allocate more than 1EB memory."),
+	FAULT(OUT_OF_MEMORY, REPORTER, 66, "PyTorch, C++", "DefaultCPUAllocator: |std::bad_alloc",
+              "allocate memory|not enough memory|bad_alloc",
+              "a process could not allocate host memory",
+              "Give the job more host memory, or make it use less.",
+              "RuntimeError: DefaultCPUAllocator: can't allocate memory: you tried to allocate 9000 bytes."),
 	FAULT(OUT_OF_MEMORY, REPORTER, 80, "CUDA, PyTorch, TensorFlow, JAX",
               "out of memory|CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation|_STATUS_ALLOC_FAILED|OOM when allocating|OutOfMemoryError: Allocation",
-              "(?i)(cuda|nccl|RESOURCE_EXHAUSTED).{0,120}out.of.memory(.{0,60}GPU (?<gpu>\\d+))?|MemoryAllocation|ALLOC_FAILED|OOM when|Allocation on device",
+              "(?i)(cuda|nccl|RESOURCE_EXHAUSTED).{0,120}out.of.memory(.{0,60}GPU (?<gpu>\\d+))?|MemoryAllocation|ALLOC_FAILED|OOM when|Allocation on device|"
+              "memory error on GPU (?<gpu>\\d+)",
               "a GPU ran out of memory", NULL, "NCCL WARN Cuda failure 2 'out of memory'"),
 	FAULT(OUT_OF_MEMORY, REPORTER, 80, "vLLM, SGLang",
               "less than desired GPU memory|No available memory for the cache|larger than the available KV cache|Not enough memory. Please try|memory capacity is unbalanced",

@@ -13,8 +13,19 @@ static const struct warn_rule rules[] = {
 	FACT(CALL, "NCCL 2.4+", ": opCount ", NULL,
              "n1:7:7 [0] NCCL INFO AllReduce: opCount 0 sendbuff 0x1 recvbuff 0x1 count 8 datatype 7 op 0 root 0 comm 0x5a [nranks=2] stream 0x2"),
 	FACT(NCCL_VERSION, "NCCL 2", "NCCL version |using nccl==",
-             "(NCCL version |nccl==)(?<word>2\\.\\d+\\.\\d+)(?=\\+|$|[\\s\\\\])(?<!with NCCL version .{5}|with NCCL version .{6})",
+             "(NCCL version |nccl==)(?<word>2\\.\\d+\\.\\d+)(?=\\+|$|[\\s\\\\])"
+             "(?<!with NCCL version .{5}|with NCCL version .{6})(\\+cuda(?<number>\\d+))?",
              "NCCL version 2.19.3+cuda12.3"),
+	FACT(DRIVER_VERSION, "NCCL 2.13+", "cudaDriverVersion ",
+             "cudaDriverVersion (?<number>\\d+)", "NCCL INFO cudaDriverVersion 12020"),
+	FACT(NETWORK, "NCCL 2.6+", "INFO Using network ", "Using network (?<word>\\w+)",
+             "NCCL INFO Using network Socket"),
+	/* The first channel stands for the rest, which are most of a log at INFO. */
+	FACT(P2P_PATH, "NCCL 2.5+", "nel 00/0 : |nel 00 : ", " via P2P/",
+             "NCCL INFO Channel 00/0 : 0[0] -> 1[1] via P2P/IPC"),
+	FACT(JOINING, "PyTorch 1.8 to 2.0", "Waiting in store based barrier",
+             "for rank: (?<rank>\\d+).*worker_count=(?<number>\\d+)",
+             "Waiting in store based barrier to initialize process group for rank: 0, key: store_based_barrier_key:1 (world_size=4, worker_count=1, timeout=0:30:00)"),
 	FACT(ADDRESS, "NCCL 2.4+", "Bootstrap : Using|Bootstrap: Using|NET/Socket : Using",
              "Using (\\[0\\])?(?<word>[^\\s<]+)<", "NCCL INFO Bootstrap: Using eth0:10.0.0.4<0>"),
 	FACT(SETTING, "NCCL 2", "set by environment",
@@ -42,6 +53,9 @@ static const struct warn_rule rules[] = {
              "(?i)(?<![a-z_]|local )(global[_ ])?rank[ =:]+(?<rank>\\d+)\\W.{0,40}?local[_ ]rank[ =:]+(?<local>\\d+)(?![\\d)])"
              "(.{0,40}?(cuda:|device[ =:]+)(?<gpu>\\d+))?",
              "rank 5 local_rank 1 device cuda:1"),
+	FACT(OWN_DEVICE, "programs' own", "://, gpu |current device|current_device",
+             "(?i)(?<![a-z_]|local )rank[ =:]+(?<rank>\\d+)\\W.{0,60}?(, gpu |current.device[ =:(]+(is )?(cuda:)?)(?<gpu>\\d+)",
+             "| distributed init (rank 5): env://, gpu 1"),
 	FACT(OWN_DEVICE, "Transformers 4",
              "Process rank: ", "Process rank: (?<local>\\d+), device: cuda:(?<gpu>\\d+)",
              "Process rank: 1, device: cuda:1, n_gpu: 1"),
@@ -54,7 +68,8 @@ static const struct warn_rule rules[] = {
 	FACT(BARRIER_UNBOUND, "PyTorch 2.7+",
              "No device id is provided via|using the device under current context", NULL,
              "UserWarning: No device id is provided via `init_process_group` or `barrier `."),
-	FACT(BARRIER_FRAME, "PyTorch", ", in barrier|.barrier(opts| barrier (torch", NULL,
+	FACT(BARRIER_FRAME, "PyTorch",
+             ", in barrier|dist.barrier(|distributed.barrier(|.barrier(opts| barrier (torch", NULL,
              "  File \"torch/distributed/distributed_c10d.py\", line 4159, in barrier"),
 	FACT(ENQUEUED, "PyTorch 2.3+", "last enqueued ",
              "[Ll]ast enqueued (NCCL )?work: (?<number>-?\\d+),.{0,60}? last completed (NCCL )?work: (?<size>-?\\d+)",
@@ -74,10 +89,10 @@ static const struct warn_rule rules[] = {
              "(local_rank: ", "rank *: (?<rank>\\d+) \\(local_rank: (?<local>\\d+)",
              "  rank      : 9 (local_rank: 1)"),
 	FACT(SUCCESS, "torchrun, DeepSpeed, nccl-tests, Lightning, shells",
-             "successfully finished|exits successfully|Out of bounds values : 0 OK|`Trainer.fit` stopped|"
+             "successfully finished|exits successfully|Out of bounds values : 0 OK|Avg bus bandwidth|`Trainer.fit` stopped|"
              "train_runtime|exit status|exit code|exitcode=0|ExitCode=0:0|Training complete|Training finished|"
              "Finished training|completed successfully|finished successfully|End of run",
-             "(?i)group successfully finished|exits successfully|: 0 OK|fit` stopped|train_runtime|"
+             "(?i)group successfully finished|exits successfully|: 0 OK|bus bandwidth|fit` stopped|train_runtime|"
              "exit ?(status|code)[ :=]+0(?![\\w.]|:[1-9])|training (completed?|finished)|finished training|"
              "(job|run|test)\\w* (\\S+ )?(completed|finished) successfully|End of run",
              "[launch.py:347:main] Process 4410 exits successfully."),

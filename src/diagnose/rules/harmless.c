@@ -15,7 +15,7 @@ static const struct warn_rule rules[] = {
 		"NCCL INFO NET/Plugin: Could not find: libnccl-net.so. Using internal network plugin."),
 	HARMLESS(
 		"aws-ofi-nccl", "NET/OFI ",
-		"Only EFA provider|initialization failed|Failed to initialize (sendrecv|rdma)|Unable to find a protocol|No eligible providers",
+		"Only EFA provider|initialization failed|Failed to initialize (sendrecv|rdma)|Unable to find a protocol|No eligible providers|find any optimal provider",
 		"the libfabric plugin does not apply here, so NCCL tries its own transports",
 		"NCCL WARN NET/OFI aws-ofi-nccl initialization failed"),
 	HARMLESS(
@@ -61,6 +61,10 @@ static const struct warn_rule rules[] = {
                  "destroy_process_group() was not called|process group has NOT been destroyed",
                  NULL, "the program left without destroy_process_group()",
                  "Warning: WARNING: destroy_process_group() was not called before program exit"),
+	HARMLESS(
+		"vLLM, SGLang", "Custom allreduce is disabled", NULL,
+		"the server uses NCCL in place of its own all-reduce",
+		"WARNING Custom allreduce is disabled because your platform lacks GPU P2P capability"),
 	HARMLESS("TensorFlow 2.14+",
                  "Unable to register cuDNN|Unable to register cuFFT|Unable to register cuBLAS",
                  NULL, "TensorFlow registers its libraries twice",

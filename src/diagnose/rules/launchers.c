@@ -66,6 +66,18 @@ static const struct warn_rule rules[] = {
               " exited on|Process name: [[|MPI_ABORT was invoked|called MPI_Abort",
               MPIRUN("\\d+") "?|name: \\[\\[\\d+,\\d+\\],(?<task>\\d+)|invoked on rank (?<task>\\d+)|- process (?<task>\\d+)",
               HAS_EXITED, "  Process name: [[4077,1],3]"),
+	DEATH(TASK_KILLED, 65, "Cray PALS", " died from signal ",
+              "rank (?<task>\\d+) died from signal (9|11|4|8)\\b",
+              "a process was killed or crashed",
+              "n2.example: rank 17 died from signal 11 and dumped core"),
+	DEATH(NONE, 12, "Cray PALS, Open MPI",
+              " died from signal 6| exited with code |has exited due to process rank",
+              "rank (?<task>\\d+) (died|exited with code [1-9]|with PID)", HAS_EXITED,
+              "n2.example: rank 17 exited with code 1"),
+	DEATH(KILLED, 65, "Lightning 2.1+", "Child process with PID",
+              "(\\[rank: (?<local>\\d+)\\] )?Child process with PID (?<pid>\\d+) terminated with code -(9|11)\\b",
+              "a process was killed or crashed",
+              "[rank: 2] Child process with PID 4412 terminated with code -9."),
 	/* Hydra also reports the processes that it killed itself, so these name nobody. DeepSpeed
          * prints its last command, whichever process failed. */
 	DEATH(KILLED, 43, "MPICH, DeepSpeed, torch.distributed.launch",
@@ -88,7 +100,8 @@ static const struct warn_rule rules[] = {
               "A worker died or was killed while executing a task. Worker PID: 4412 Worker exit type: SYSTEM_ERROR"),
 	SIGN(TEARDOWN, NONE, "Slurm, Open MPI, MPICH, DeepSpeed, torchrun, pdsh",
              "CANCELLED AT|srun: Terminating|Job step aborted|srun: error: |Killing subprocess|exits with return code = |ssh exited with exit code|"
-             "BAD TERMINATION OF|non-zero exit code|non-zero exit status|non-zero status|ChildFailedError|death signal, shutting|SignalException|KeyboardInterrupt|Aborted (core dumped)",
+             "BAD TERMINATION OF|non-zero exit code|non-zero exit status|non-zero status|ChildFailedError|death signal, shutting|SignalException|KeyboardInterrupt|Aborted (core dumped)|"
+             " died from signal |Forcefully terminating all other",
              NULL, "slurmstepd: error: *** STEP 77.0 ON n1 CANCELLED AT 2025-01-01T10:00:00 ***"),
 };
 

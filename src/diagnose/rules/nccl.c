@@ -86,7 +86,9 @@ static const struct warn_rule rules[] = {
               "^(?!.*out of memory)", "a rank cannot map another GPU's memory", NULL,
               "NCCL WARN failed to open CUDA IPC handle : 1 invalid argument"),
 	FAULT(P2P_UNAVAILABLE, NOBODY, 58, "NCCL 2.12+", "Cuda failure",
-              "p2p\\.cc:\\d+ .*(invalid (argument|device ordinal|device context|resource handle)|not supported|not permitted)",
+              "p2p\\.cc:\\d+ .*(invalid (argument|device ordinal|device context|resource handle)|not supported|not permitted)|"
+              /* As PyTorch repeats it. The rank's own GPU was accepted before NCCL was called. */
+              "^(?!.*WARN).*Cuda failure (101 )?'invalid device ordinal",
               "CUDA refused to map another GPU's memory", NULL,
               "transport/p2p.cc:275 NCCL WARN Cuda failure 101 'invalid device ordinal'"),
 	FAULT(P2P_UNAVAILABLE, NOBODY, 68, "NCCL 2.17+",

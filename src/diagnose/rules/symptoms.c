@@ -5,11 +5,18 @@
 	"(?i)nccl|socket(?!\\.)|gloo|c10d|store|ucx|btl|torch\\.dist|RuntimeError|\\[rank\\d|<\\d+>"
 
 static const struct warn_rule rules[] = {
+	LOST_PEER(
+		STORE_LOST, "PyTorch 1.11+",
+		"failed to recv, got 0 bytes|Connection was likely closed|flag on TCPStore|recvValue failed|sendBytes failed|"
+		"RendezvousConnectionError|retrieving ncclUniqueId from",
+		NULL,
+		"[W TCPStore.cpp:125] [c10d] recvValue failed on SocketImpl(fd=61): failed to recv, got 0 bytes"),
 	LOST_PEER(NONE, "NCCL 2, Gloo", "closed by remote peer|Connection closed by peer",
                   "by (remote )?peer( " ADDRESS_OF_PEER ")?",
                   "NCCL WARN socketProgress: Connection closed by remote peer n2<40112>"),
 	LOST_PEER(REFUSED, "NCCL 2, Gloo, PyTorch", "Connection refused|exceeded retries (",
-                  "(?=.*[Cc]onnect (to )?" ADDRESS_OF_PEER ")|exceeded retries|" DISTRIBUTED,
+                  "(?=.*[Cc]onnect(\\(\\))? (to )?" ADDRESS_OF_PEER
+                  ")|exceeded retries|" DISTRIBUTED,
                   "NCCL WARN Net : Connect to 10.0.0.5<40112> failed : Connection refused"),
 	LOST_PEER(
 		NONE, "NCCL 2, Gloo, PyTorch, UCX", "Connection reset by|Broken pipe",
@@ -17,8 +24,7 @@ static const struct warn_rule rules[] = {
 		"NCCL WARN socketProgressOpt: Call to recv from 10.0.0.5<40112> failed : Connection reset by peer"),
 	LOST_PEER(
 		NONE, "NCCL 2.13+, PyTorch, Horovod",
-		"remote process exited or|ncclRemoteError|failed to recv, got 0 bytes|Connection was likely closed|flag on TCPStore|recvValue failed|"
-		"sendBytes failed|RendezvousConnectionError|Horovod has been shut down|Socket recv failed while polling|Could not receive type from localRank",
+		"remote process exited or|ncclRemoteError|Horovod has been shut down|Socket recv failed while polling|Could not receive type from localRank",
 		NULL,
 		"ncclRemoteError: A call failed possibly due to a network error or a remote process exiting prematurely."),
 	SIGN(ECHO, INVALID_USAGE, "NCCL 2", "invalid usage|ncclInvalidUsage", "(?i)nccl",

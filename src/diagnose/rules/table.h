@@ -42,7 +42,7 @@ extern const struct rule_part fact_rules, harmless_rules, nccl_rules, cuda_rules
 	SIGN(FACT, topic, versions, keys, pattern, example)
 
 /* A host name or an address, without the port, which differs from line to line. */
-#define ADDRESS_OF_PEER "\\[?(?<word>[\\w.:%-]+?)\\]?(<\\d+>|:\\d+(\\s|$|\\)|\\.\\s))"
+#define ADDRESS_OF_PEER "\\[?(?<word>[\\w.:%-]+?)\\]?(<\\d+>|:\\d+(\\s|$|\\)|[.:]\\s)| failed: )"
 #define HOST "(?<host>[\\w.-]{1,80})"
 
 #endif
