@@ -1,4 +1,4 @@
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src $(JANSSON_CFLAGS) $(XML_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src $(JANSSON_CFLAGS) $(XML_CFLAGS) $(HWLOC_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wundef -Wvla $(WERROR_CFLAGS)
 ARFLAGS = cr
@@ -20,6 +20,7 @@ include src/harness/local.mk
 include checks/local.mk
 include src/supervisor/local.mk
 include src/diagnose/local.mk
+include src/isolate/local.mk
 include src/coordinator/local.mk
 include src/report/local.mk
 include src/cli/local.mk

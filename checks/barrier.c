@@ -1,5 +1,5 @@
 /* Barriers: which GPU one runs on, and that no rank leaves it before every rank has entered. */
-#include "harness/check.h"
+#include "families.h"
 
 #define MOST_LATE_RANKS 32
 /* A bound only: the round ends as soon as a rank leaves. */
@@ -11,7 +11,7 @@ static void work_on_own_gpu(struct ctx *c, struct comm *barrier_comm)
 	const bool barrier_went_astray = ctx_any(c, barrier_comm->device != c->device);
 
 	ctx_bind(c);
-	reduction_verify_small(c, barrier_went_astray ? comm_create(c) : barrier_comm);
+	trial_run_small(c, barrier_went_astray ? comm_create(c) : barrier_comm);
 	ctx_expect_no_stray_context(c);
 }
 
@@ -178,7 +178,6 @@ static const struct check checks[] = {
 		.summary = "Without the stream wait, an all-reduce is no barrier",
 		.hazard = &no_stream_wait,
 		.level = LEVEL_STANDARD,
-		.worker = WORKER_FRESH,
 		.needs = {.min_ranks = 2, .communicator = true},
 		.run = unsynchronized,
 	},

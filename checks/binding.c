@@ -1,5 +1,5 @@
 /* Binding: each rank works on its own GPU, and on no other. */
-#include "harness/check.h"
+#include "families.h"
 
 static void expect_own_device(struct ctx *c, const char *what, int device)
 {
@@ -59,13 +59,13 @@ static void communicator_device(struct ctx *c)
 	if (ctx_any(c, ctx_has_failed(c)))
 		return;
 	barrier(c, comm);
-	reduction_verify_small(c, comm);
+	trial_run_small(c, comm);
 	expect_own_device(c, "after ncclAllReduce the thread is on", ctx_current_device(c));
 }
 
 static void no_stray_context(struct ctx *c)
 {
-	reduction_verify_small(c, ctx_warm_comm(c));
+	trial_run_small(c, ctx_warm_comm(c));
 	ctx_expect_no_stray_context(c);
 }
 
@@ -218,7 +218,7 @@ static const struct check checks[] = {
 		.level = LEVEL_STANDARD,
 		.worker = WORKER_FRESH,
 		.needs.communicator = true,
-		.setting = {"NCCL_CHECK_POINTERS", "1"},
+		.settings = {{"NCCL_CHECK_POINTERS", "1"}},
 		.run = foreign_buffer,
 	},
 };

@@ -1,5 +1,5 @@
 /* MPI beside NCCL. These share one worker, so their order is part of what they test. */
-#include "harness/check.h"
+#include "families.h"
 
 /* Fewer than for NCCL, because MPI_Barrier spins and is slow on crowded CPUs. */
 #define MOST_LATE_RANKS 4
@@ -34,21 +34,18 @@ static void bind_then_barrier_holds(struct ctx *c)
 static void all_reduce_agrees(struct ctx *c)
 {
 	struct comm *comm = ctx_warm_comm(c);
-	const struct reduction_buffers buffers =
-		reduction_buffers(c, COMPARED_COUNT * sizeof(int32_t));
-	const struct oracle_case data = reduction_case(c, ncclInt32, ORACLE_SUM);
-	struct oracle_mismatch mismatch;
-	int32_t sums[COMPARED_COUNT];
+	const struct trial trial = {
+		.sample = {ncclInt32, ORACLE_SUM, COMPARED_COUNT * sizeof(int32_t)}};
+	const struct oracle_case data = trial_data(c, comm, &trial, 0);
+	const struct origin origin = {"MPI_Allreduce", "out of place", COMPARED_COUNT,
+	                              .comm = comm};
+	int32_t input[COMPARED_COUNT], sums[COMPARED_COUNT];
 
-	reduction_verify(c, comm, &buffers, &data, COMPARED_COUNT, false);
+	trial_run(c, comm, trial);
+	oracle_fill_input(&data, c->rank, 0, COMPARED_COUNT, input);
 	oracle_fill_poison(&data, 0, COMPARED_COUNT, sums);
-	c->mpi->sum_int32(c, buffers.host_input, sums, COMPARED_COUNT);
-	const bool right = oracle_verify(&data, 0, COMPARED_COUNT, sums, &mismatch);
-
-	EXPECT(c, right, CAUSE_WRONG_RESULT,
-	       "MPI_Allreduce (int32 sum): %zu of %d elements wrong; element %zu is %s, not %s",
-	       mismatch.wrong, COMPARED_COUNT, mismatch.first_index, mismatch.found,
-	       mismatch.expected);
+	c->mpi->sum_int32(c, input, sums, COMPARED_COUNT);
+	expect_data(c, &origin, &data, false, sums);
 }
 
 static const struct check checks[] = {

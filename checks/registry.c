@@ -1,15 +1,11 @@
 /* Every family of checks, in the order in which they are listed. */
-#include "harness/check.h"
+#include "families.h"
 
 #include <string.h>
 
-extern const struct family binding_family, barrier_family, reduce_family, mpi_family;
-
 static const struct family *const families[] = {
-	&binding_family,
-	&barrier_family,
-	&reduce_family,
-	&mpi_family,
+	&env_family,    &binding_family, &barrier_family, &reduce_family, &collective_family,
+	&stream_family, &buffer_family,  &train_family,   &link_family,   &mpi_family,
 };
 
 const struct check *catalogue_at(size_t index)

@@ -6,14 +6,15 @@ worker_libraries = libchecks.a liboracle.a libbase.a
 
 # It links the checks for their descriptions, and never runs one.
 bindcheck_SOURCES = src/cli/main.c
-bindcheck_LDADD = libcontrol.a $(worker_libraries) $(JANSSON_LIBS) $(XML_LIBS) $(CRYPT_LIBS)
+bindcheck_LDADD = libcontrol.a $(worker_libraries) $(JANSSON_LIBS) $(XML_LIBS) $(CRYPT_LIBS) \
+	$(HWLOC_LIBS)
 
 bindcheck_worker_SOURCES = src/worker/main.c
-bindcheck_worker_LDADD = $(worker_libraries) $(JANSSON_LIBS)
+bindcheck_worker_LDADD = $(worker_libraries) $(HWLOC_LIBS) $(JANSSON_LIBS)
 
 bindcheck_mpi_worker_SOURCES = src/worker/mpi_main.c
 bindcheck_mpi_worker_CPPFLAGS = $(AM_CPPFLAGS) $(MPICH_CFLAGS)
-bindcheck_mpi_worker_LDADD = $(worker_libraries) $(JANSSON_LIBS) $(MPICH_LIBS)
+bindcheck_mpi_worker_LDADD = $(worker_libraries) $(HWLOC_LIBS) $(JANSSON_LIBS) $(MPICH_LIBS)
 
 # What depends on the folders, which "make" may be given anew. It changes only when they do.
 BUILT_SOURCES = install_paths.h

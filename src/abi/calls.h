@@ -50,6 +50,7 @@
 	X(CUresult, cuDeviceGet, (CUdevice *, int)) \
 	X(CUresult, cuDeviceGetName, (char *, int, CUdevice)) \
 	X(CUresult, cuDeviceGetUuid_v2, (CUuuid *, CUdevice)) \
+	X(CUresult, cuDeviceGetP2PAttribute, (int *, CUdevice_P2PAttribute, CUdevice, CUdevice)) \
 	X(CUresult, cuDevicePrimaryCtxGetState, (CUdevice, unsigned int *, int *))
 
 #define NCCL_CALLS(X) \

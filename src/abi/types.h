@@ -94,6 +94,11 @@ typedef enum {
 
 typedef int CUdevice;
 
+typedef enum {
+	CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED = 2,
+	CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED = 3,
+} CUdevice_P2PAttribute;
+
 typedef struct {
 	char bytes[16];
 } CUuuid;

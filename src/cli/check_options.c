@@ -1,4 +1,4 @@
-/* Options that say what is checked, and how. */
+/* Options that say what is checked. A command that repeats a case keeps them. */
 #include "cli/option_table.h"
 
 static const struct option_spec specs[] = {
@@ -17,10 +17,8 @@ static const struct option_spec specs[] = {
          "simulate G GPUs on each host (default: one per rank)"},
 	{"--timeout", 'T', "SECONDS", INTO(value_seconds, job.timeout), FOR_RUN,
          "longest wait without progress, in any phase"},
-	{"--deadline", 0, "SECONDS", INTO(value_seconds, deadline), FOR_RUN,
-         "cap on the whole run"},
-	{"--seed", 0, "N", INTO(value_seed, seed), FOR_RUN, "repeat an earlier run's data"},
-	{"--strict", 0, NULL, INTO(value_switch, strict), FOR_RUN, "warnings and skips fail too"},
+	{"--sync-every-iter", 0, NULL, INTO(value_switch, job.sync_every_iteration), FOR_RUN,
+         "sync the device in every step of the train.* loops"},
 };
 
 const struct option_table check_option_table = {specs, ARRAY_LEN(specs)};

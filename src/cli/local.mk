@@ -1,4 +1,5 @@
 libcontrol_a_SOURCES += \
+	%D%/case_options.c \
 	%D%/check_options.c \
 	%D%/commands.h \
 	%D%/deadline.c \

@@ -66,6 +66,7 @@ static int run_command(const struct command *command, int argc, char **argv)
 {
 	struct options options;
 	AUTO_TEXT problem = options_parse(&options, command->bit, argc, argv);
+	AUTO_TEXT setting_words = options.job.setting_words;
 
 	if (problem)
 		return refuse_usage("%s", problem);

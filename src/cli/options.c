@@ -13,8 +13,8 @@ static const struct option_table help_table = {&help_spec, 1};
 static const struct option_spec *spec_at(size_t index)
 {
 	static const struct option_table *const tables[] = {
-		&launch_option_table, &check_option_table, &program_option_table,
-		&output_option_table, &help_table,
+		&launch_option_table,  &check_option_table,  &case_option_table,
+		&program_option_table, &output_option_table, &help_table,
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(tables); i++) {
@@ -35,8 +35,7 @@ static const struct option_spec *find_spec(enum command_bit command, const char 
 	const size_t length = strcspn(word, "=");
 	const struct option_spec *spec;
 
-	FOR_EACH_SPEC(spec)
-	{
+	FOR_EACH_SPEC(spec) {
 		if (!(spec->commands & command))
 			continue;
 		if (length == strlen(spec->name) && text_starts_with(word, spec->name)) {
@@ -58,9 +57,24 @@ static char *refuse_unknown(enum command_bit command, const char *word)
 	const struct option_spec *spec;
 
 	FOR_EACH_SPEC(spec)
-	if (spec->commands & command)
-		nearest_consider(&nearest, spec->name);
+		if (spec->commands & command)
+			nearest_consider(&nearest, spec->name);
 	return text_format("unknown option '%s'; the nearest is %s", name, nearest.best);
+}
+
+static bool is_in(const struct option_table *table, const struct option_spec *spec)
+{
+	for (size_t i = 0; i < table->count; i++)
+		if (spec == &table->specs[i])
+			return true;
+	return false;
+}
+
+static void keep_for_repeats(struct job *job, const char *name, const char *value)
+{
+	AUTO_TEXT word = value ? text_shell_word(value) : NULL;
+
+	text_append(&job->setting_words, "", " %s%s%s", name, word ? " " : "", word ? word : "");
 }
 
 /* Moves *index past the option's value. */
@@ -84,6 +98,8 @@ static char *read_option(struct options *options, enum command_bit command, char
 	}
 	AUTO_TEXT wanted = spec->read(value, (char *)options + spec->offset);
 
+	if (is_in(&launch_option_table, spec) || is_in(&check_option_table, spec))
+		keep_for_repeats(&options->job, typed, value);
 	return wanted ? text_format("%s takes %s, not '%s'", typed, wanted, value) : NULL;
 }
 
@@ -94,6 +110,7 @@ char *options_parse(struct options *options, enum command_bit command, int argc,
 
 	*options = (struct options){
 		.job.level = command == FOR_LIST ? LEVEL_FULL : LEVEL_STANDARD,
+		.job.setting_words = text_format("%s", ""),
 		.seed = -1,
 		.operands = argv,
 	};
@@ -112,8 +129,7 @@ void options_print_help(FILE *out, enum command_bit command)
 {
 	const struct option_spec *spec;
 
-	FOR_EACH_SPEC(spec)
-	{
+	FOR_EACH_SPEC(spec) {
 		AUTO_TEXT usage =
 			spec->letter ? text_format("-%c,", spec->letter) : text_format("   ");
 

@@ -111,6 +111,10 @@ static char *check_options(const struct options *options)
 	if (!job->simulate && (job->sim_hosts || job->sim_gpus))
 		return text_format("--sim-%s needs --backend sim",
 		                   job->sim_hosts ? "hosts" : "gpus");
+	if (job->choice.most_bytes && job->choice.least_bytes > job->choice.most_bytes)
+		return text_format("-b is greater than -e");
+	if (options->deadline > 0 && job->duration >= options->deadline)
+		return text_format("--duration must be shorter than --deadline");
 	if (options->launch.standalone && options->launch.rendezvous.port)
 		return text_format("--rendezvous needs the launcher that --standalone ignores");
 	return NULL;

@@ -5,6 +5,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#define BANDWIDTH_CHECK "link.all-reduce"
+
 /* A family's name stands for all its checks. */
 static bool matches(const char *pattern, const struct check *check)
 {
@@ -51,6 +53,14 @@ static char *check_pattern(const char *pattern, enum level level)
 	return NULL;
 }
 
+static bool holds(const struct selection *selection, const char *name)
+{
+	for (size_t i = 0; i < selection->count; i++)
+		if (!strcmp(selection->checks[i]->name, name))
+			return true;
+	return false;
+}
+
 char *selection_make(struct selection *selection, const struct options *options)
 {
 	const struct check *check;
@@ -70,5 +80,8 @@ char *selection_make(struct selection *selection, const struct options *options)
 		if (wanted && check->level <= options->job.level)
 			selection->checks[selection->count++] = check;
 	}
+	if (options->job.least_bandwidth > 0 && !holds(selection, BANDWIDTH_CHECK))
+		return text_format("--min-bandwidth needs " BANDWIDTH_CHECK
+		                   ", which this level or these patterns leave out");
 	return NULL;
 }

@@ -62,8 +62,7 @@ char *value_seconds(const char *text, void *field)
 	return NULL;
 }
 
-/* Returns the index of `text` among the names, or sets *wanted. */
-static int choose(const char *text, const char *const *names, int count, char **wanted)
+int value_choose(const char *text, const char *const *names, int count, char **wanted)
 {
 	struct nearest nearest = {.typed = text};
 
@@ -85,7 +84,7 @@ char *value_level(const char *text, void *field)
 
 	for (enum level level = 0; level < LEVEL_COUNT; level++)
 		names[level] = level_name(level);
-	*(enum level *)field = (enum level)choose(text, names, LEVEL_COUNT, &wanted);
+	*(enum level *)field = (enum level)value_choose(text, names, LEVEL_COUNT, &wanted);
 	return wanted;
 }
 
@@ -94,6 +93,6 @@ char *value_backend(const char *text, void *field)
 	static const char *const names[] = {[false] = "cuda", [true] = "sim"};
 	char *wanted = NULL;
 
-	*(bool *)field = choose(text, names, ARRAY_LEN(names), &wanted);
+	*(bool *)field = value_choose(text, names, ARRAY_LEN(names), &wanted);
 	return wanted;
 }

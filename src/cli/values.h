@@ -14,4 +14,7 @@ value_reader value_seconds; /* double */
 value_reader value_level;   /* enum level */
 value_reader value_backend; /* bool, true for the simulator */
 
+/* Returns the index of `text` among the names, or sets *wanted. */
+int value_choose(const char *text, const char *const *names, int count, char **wanted);
+
 #endif

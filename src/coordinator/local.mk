@@ -1,15 +1,22 @@
 libcontrol_a_SOURCES += \
 	%D%/admission.c \
 	%D%/admission.h \
+	%D%/apart.c \
+	%D%/apart.h \
+	%D%/check_run.c \
 	%D%/coordinator.c \
 	%D%/coordinator.h \
+	%D%/isolation.c \
 	%D%/launch.c \
 	%D%/launch.h \
+	%D%/parties.c \
 	%D%/policy.c \
 	%D%/policy.h \
 	%D%/record.c \
 	%D%/record.h \
+	%D%/record_links.c \
 	%D%/reports.c \
+	%D%/run.h \
 	%D%/steps.c \
 	%D%/team.c \
 	%D%/team.h

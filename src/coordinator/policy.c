@@ -85,7 +85,7 @@ static void learn_from_hang(struct policy *policy, const struct evidence *eviden
 		policy->no_communicator = text_format("%s hung twice", who);
 }
 
-static void learn_from_ranks(struct policy *policy, const struct evidence *evidence)
+void policy_learn_from_ranks(struct policy *policy, const struct evidence *evidence)
 {
 	for (int i = 0; i < evidence->nranks; i++) {
 		const struct rank_evidence *rank = &evidence->ranks[i];
@@ -100,7 +100,7 @@ static void learn_from_ranks(struct policy *policy, const struct evidence *evide
 void policy_learn(struct policy *policy, const struct evidence *evidence,
                   const struct diagnosis *diagnosis, bool in_teardown)
 {
-	learn_from_ranks(policy, evidence);
+	policy_learn_from_ranks(policy, evidence);
 	if (diagnosis->status == STATUS_HANG)
 		learn_from_hang(policy, evidence, &diagnosis->findings, in_teardown);
 	for (size_t i = 0; i < diagnosis->findings.count; i++) {
@@ -110,6 +110,9 @@ void policy_learn(struct policy *policy, const struct evidence *evidence,
 			continue;
 		if (finding->cause == CAUSE_DUPLICATE_GPU)
 			keep_first(&policy->no_communicator, text_format("ranks share a GPU"));
+		if (finding->cause == CAUSE_VERSION_MISMATCH || finding->cause == CAUSE_CONFIG_SKEW)
+			keep_first(&policy->no_communicator,
+			           text_format("the ranks' NCCL versions or settings differ"));
 		if (finding->cause == CAUSE_WRONG_DEVICE)
 			keep_first(&policy->no_communicator,
 			           text_format(

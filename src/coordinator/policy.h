@@ -26,6 +26,8 @@ void policy_halt(struct policy *policy, const char *format, ...) PRINTF_LIKE(2);
 char *policy_skip_reason(const struct policy *policy, const struct check *check);
 void policy_learn(struct policy *policy, const struct evidence *evidence,
                   const struct diagnosis *diagnosis, bool in_teardown);
+/* The part of that which is about ranks that are out of action. */
+void policy_learn_from_ranks(struct policy *policy, const struct evidence *evidence);
 void policy_release(struct policy *policy);
 
 #endif

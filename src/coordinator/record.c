@@ -3,6 +3,7 @@
 #include "diagnose/warn_rules.h"
 #include "util/text.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static json_t *part(const struct record *record, const char *key)
@@ -29,6 +30,8 @@ void record_open(struct record *record, const struct team *team, uint64_t seed, 
 	                  "libraries", "ranks", team->evidence.table, "checks", "findings",
 	                  "barrier_order", "warnings", "settings", "notes");
 	json_object_set(record->json, "launch", team->launch);
+	json_object_set_new(record->json, "links", json_array());
+	json_object_set_new(record->json, "isolation", json_null());
 	if (job->share_gpu)
 		record_note(record,
 		            "--share-gpu makes NCCL take each rank for a host of its own. That "
@@ -52,18 +55,21 @@ void record_note(struct record *record, const char *format, ...)
 	array_add_once(part(record, "notes"), text_to_json(note));
 }
 
-static void add_check(struct record *record, const struct check *check,
-                      const struct diagnosis *diagnosis, double seconds)
+static json_t *add_check(struct record *record, const struct check *check,
+                         const struct diagnosis *diagnosis, double seconds)
 {
 	json_t *entry = json_pack("{ss ss so sb si sO?}", "name", check->name, "status",
 	                          status_name(diagnosis->status), "seconds", rounded(seconds),
 	                          "hazard", check->hazard != NULL, "expectations",
 	                          diagnosis->expectations, "message", diagnosis->message);
 
+	if (diagnosis->skipped_cases)
+		json_object_set_new(entry, "skipped_cases", json_integer(diagnosis->skipped_cases));
 	if (check->hazard)
 		json_object_set_new(entry, "twin", json_string(check->hazard->twin));
 	json_array_append_new(part(record, "checks"), entry);
 	record->statuses[diagnosis->status]++;
+	return entry;
 }
 
 void record_skip(struct record *record, const struct check *check, const char *reason)
@@ -94,29 +100,72 @@ static void add_warnings(struct record *record, const struct evidence *evidence,
 	}
 }
 
+static void add_setting(struct record *record, const char *name, const char *value,
+                        const struct check *only_in)
+{
+	array_add_once(part(record, "settings"),
+	               json_pack("{ss ss ss?}", "name", name, "value", value, "check",
+	                         only_in ? only_in->name : NULL));
+}
+
 static void add_settings(struct record *record, const struct team *team)
 {
 	const struct check *check = team->evidence.check;
+	json_auto_t *common = json_copy(team->settings);
 	const char *name;
 	json_t *value;
 
-	json_object_foreach(team->settings, name, value) {
-		const bool only_this = check->setting.name && !strcmp(check->setting.name, name);
+	for (size_t i = 0; i < MOST_SETTINGS && check->settings[i].name; i++)
+		json_object_del(common, check->settings[i].name);
+	json_object_foreach(common, name, value)
+		add_setting(record, name, json_string_value(value), NULL);
+	for (size_t i = 0; i < MOST_SETTINGS && check->settings[i].name; i++)
+		add_setting(record, check->settings[i].name,
+		            check->settings[i].value ? check->settings[i].value : "(each in turn)",
+		            check);
+}
 
-		array_add_once(part(record, "settings"),
-		               json_pack("{ss sO ss?}", "name", name, "value", value, "check",
-		                         only_this ? check->name : NULL));
-	}
+/* The ranks know only the options that select the case. */
+static void add_repeat(struct finding *finding, const struct team *team, uint64_t seed)
+{
+	AUTO_TEXT command =
+		text_format("bindcheck run%s --seed %" PRIu64, team->job->setting_words, seed);
+
+	if (json_object_get(finding->details, "repeat"))
+		text_append(&command, " ", "%s", field_text(finding->details, "repeat"));
+	text_append(&command, " ", "%s", team->evidence.check->name);
+	if (!finding->details)
+		finding->details = json_object();
+	json_object_set_new(finding->details, "repeat", text_to_json(command));
 }
 
 void record_check(struct record *record, const struct team *team, struct diagnosis *diagnosis,
-                  double seconds)
+                  struct effort effort)
 {
-	add_check(record, team->evidence.check, diagnosis, seconds);
-	findings_merge(&record->findings, &diagnosis->findings, team->evidence.check->name);
-	for (int rank = 0; rank < team->evidence.nranks; rank++)
-		add_warnings(record, &team->evidence, rank);
+	const struct evidence *evidence = &team->evidence;
+	json_t *entry = add_check(record, evidence->check, diagnosis, effort.seconds);
+
+	if (effort.rounds > 1)
+		json_object_set_new(entry, "rounds", json_integer(effort.rounds));
+	if (diagnosis->status == STATUS_HANG || diagnosis->status == STATUS_CRASH)
+		json_object_set_new(entry, "last_calls", whereabouts_last_calls(evidence));
+	for (size_t i = 0; i < diagnosis->findings.count; i++) {
+		struct finding *finding = &diagnosis->findings.items[i];
+
+		if (finding->cause == CAUSE_WRONG_RESULT && finding->severity == SEVERITY_ERROR)
+			add_repeat(finding, team, effort.seed);
+	}
+	findings_merge(&record->findings, &diagnosis->findings, evidence->check->name);
+	for (int rank = 0; rank < evidence->nranks; rank++)
+		add_warnings(record, evidence, rank);
 	add_settings(record, team);
+	record_links(part(record, "links"), evidence);
+}
+
+bool record_is_conclusive(const struct record *record)
+{
+	return !record->untested &&
+	       (size_t)record->statuses[STATUS_SKIP] < json_array_size(part(record, "checks"));
 }
 
 static enum exit_code outcome_of(const struct record *record, bool complete)
@@ -125,8 +174,7 @@ static enum exit_code outcome_of(const struct record *record, bool complete)
 
 	if (findings_have(&record->findings, SEVERITY_ERROR))
 		return record->unusable ? EXIT_UNTESTED : EXIT_FAULT;
-	if (!complete || record->untested ||
-	    (size_t)skipped == json_array_size(part(record, "checks")))
+	if (!complete || !record_is_conclusive(record))
 		return EXIT_UNTESTED;
 	if (record->strict && (skipped || findings_have(&record->findings, SEVERITY_WARNING)))
 		return EXIT_FAULT;

@@ -19,13 +19,23 @@ struct record {
 	double started;
 };
 
+struct effort {
+	double seconds;
+	int rounds;
+	uint64_t seed; /* of the last */
+};
+
 void record_open(struct record *record, const struct team *team, uint64_t seed, bool strict);
 void record_close(struct record *record);
 /* Takes the diagnosis's findings, and the warnings and settings that the team saw. */
 void record_check(struct record *record, const struct team *team, struct diagnosis *diagnosis,
-                  double seconds);
+                  struct effort effort);
 void record_skip(struct record *record, const struct check *check, const char *reason);
+/* record_links.c: adds what the ranks measured to `links`. */
+void record_links(json_t *links, const struct evidence *evidence);
 void record_note(struct record *record, const char *format, ...) PRINTF_LIKE(2);
+/* It has tested what it was asked to, and that was at least one check. */
+bool record_is_conclusive(const struct record *record);
 /* Brings the JSON up to date and returns the exit code so far. Until the run is `complete` the
  * verdict is never a pass. */
 int record_update(struct record *record, const struct team *team, bool complete);

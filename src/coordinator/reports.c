@@ -2,6 +2,9 @@
 #include "coordinator/team.h"
 #include "util/text.h"
 
+/* A long soak test would overflow the count. */
+#define MOST_EXPECTATIONS INT32_MAX
+
 struct report {
 	struct team *team;
 	struct member *member;
@@ -17,8 +20,10 @@ static void set_state(struct rank_evidence *seen, enum rank_state state)
 		seen->state = state;
 }
 
-static void note_fault(struct team *team)
+static void note_fault(struct team *team, int rank)
 {
+	if (team->is_apart && team->members[rank].party)
+		team->members[rank].party->dropped_out = true;
 	if (team->first_fault <= 0)
 		team->first_fault = clock_now();
 }
@@ -33,7 +38,7 @@ static void note_death(struct team *team, int rank, enum rank_state state, const
 		return;
 	seen->death = json_pack("{so si sb}", "how", text_to_json(how), "order", team->deaths++,
 	                        "signalled", signalled);
-	note_fault(team);
+	note_fault(team, rank);
 	if (team->first_death <= 0)
 		team->first_death = clock_now();
 }
@@ -77,36 +82,57 @@ static void on_ready(const struct report *report)
 
 static void on_done(const struct report *report)
 {
-	report->seen->expectations += field_int(report->message, "expectations");
-	set_state(report->seen, RANK_DONE);
+	struct rank_evidence *seen = report->seen;
+	json_t *answer = json_object_get(report->message, "answer");
+
+	seen->expectations +=
+		LESSER(field_int(report->message, "expectations"),
+	               MOST_EXPECTATIONS / report->team->evidence.nranks - seen->expectations);
+	seen->skipped_cases =
+		GREATER(seen->skipped_cases, field_int(report->message, "skipped_cases"));
+	seen->skipped |= field_flag(report->message, "skipped");
+	if (json_is_string(answer)) {
+		json_decref(seen->answer);
+		seen->answer = json_incref(answer);
+	}
+	set_state(seen, RANK_DONE);
 }
 
 static void on_meet(const struct report *report)
 {
-	struct team *team = report->team;
+	const struct party *party = report->member->party;
 
 	set_state(report->seen, RANK_MEETING);
-	if (!team->meeting_value)
-		team->meeting_value = json_incref(json_object_get(report->message, "value"));
-	if (++team->at_meeting < team->evidence.nranks)
-		return;
-	team_say(team, "answer", json_pack("{so*}", "value", team->meeting_value));
-	team->meeting_value = NULL;
-	team->at_meeting = 0;
-	json_object_clear(team->marks);
-	for (int rank = 0; rank < team->evidence.nranks; rank++)
-		set_state(&team->evidence.ranks[rank], RANK_BUSY);
+	if (party && party_meet(report->team, report->rank, report->message))
+		for (int i = 0; i < party->size; i++)
+			set_state(&report->team->evidence.ranks[party->ranks[i]], RANK_BUSY);
+}
+
+static json_t *marks_of(const struct report *report)
+{
+	return report->member->party ? report->member->party->marks : NULL;
 }
 
 static void on_mark(const struct report *report)
 {
-	json_object_set_new(report->team->marks, field_text(report->message, "name"), json_true());
+	json_object_set_new(marks_of(report), field_text(report->message, "name"), json_true());
 	answer(report, true);
 }
 
 static void on_is_marked(const struct report *report)
 {
-	answer(report, field_flag(report->team->marks, field_text(report->message, "name")));
+	answer(report, field_flag(marks_of(report), field_text(report->message, "name")));
+}
+
+static void on_stated(const struct report *report)
+{
+	json_object_set(report->seen->statements, field_text(report->message, "name"),
+	                report->message);
+}
+
+static void on_link(const struct report *report)
+{
+	json_array_append(report->seen->links, report->message);
 }
 
 static void on_provoke(const struct report *report)
@@ -136,7 +162,7 @@ static void on_failed(const struct report *report)
 	if (!report->seen->failure)
 		report->seen->failure = json_incref(report->message);
 	set_state(report->seen, RANK_FAILED);
-	note_fault(report->team);
+	note_fault(report->team, report->rank);
 }
 
 static void on_died(const struct report *report)
@@ -182,6 +208,8 @@ void reports_handle(struct team *team, int rank, json_t *message)
 		{"provoke", on_provoke, true},
 		{"claim", on_claim, true},
 		{"observed", on_observed, true},
+		{"stated", on_stated, true},
+		{"link", on_link, true},
 		/* A library that retries for ever may warn for ever. */
 		{"warning", on_warning, false},
 		{"failed", on_failed, true},
@@ -194,7 +222,7 @@ void reports_handle(struct team *team, int rank, json_t *message)
 	for (size_t i = 0; i < ARRAY_LEN(handlers); i++) {
 		if (!message_is(message, handlers[i].kind))
 			continue;
-		if (handlers[i].is_progress)
+		if (handlers[i].is_progress && member_takes_part(team, rank))
 			team->last_progress = clock_now();
 		handlers[i].handle(&(struct report){
 			.team = team,

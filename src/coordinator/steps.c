@@ -10,15 +10,19 @@
 #define DISMISS_SECONDS 2.0
 
 struct census {
-	int busy, starting, in_setup, in_farewell, absent, done;
+	int taking_part, busy, starting, in_setup, in_farewell, absent, done;
 };
 
-static struct census take_census(const struct evidence *evidence)
+static struct census take_census(const struct team *team)
 {
 	struct census census = {0};
 
-	for (int i = 0; i < evidence->nranks; i++) {
-		const struct rank_evidence *rank = &evidence->ranks[i];
+	for (int i = 0; i < team->evidence.nranks; i++) {
+		const struct rank_evidence *rank = &team->evidence.ranks[i];
+
+		if (!member_takes_part(team, i))
+			continue;
+		census.taking_part++;
 
 		census.absent += rank->state == RANK_ABSENT;
 		census.done += rank->state == RANK_DONE;
@@ -47,7 +51,7 @@ static bool has_settled(const struct team *team, const struct census *census)
 {
 	const double now = clock_now();
 
-	if (team->first_fault <= 0)
+	if (team->first_fault <= 0 || team->is_apart)
 		return false;
 	if (team->first_death > 0 && now >= team->first_death + SETTLE_SECONDS)
 		return true;
@@ -94,13 +98,13 @@ static enum step_end await_done(struct team *team)
 {
 	team->last_progress = clock_now();
 	for (;;) {
-		const struct census census = take_census(&team->evidence);
+		const struct census census = take_census(team);
 		const double allowed = patience(team, &census);
 		const double stall = team->last_progress + allowed;
 
 		if (team->signal_received)
 			return STEP_INTERRUPTED;
-		if (census.done == team->evidence.nranks)
+		if (census.done == census.taking_part)
 			return STEP_DONE;
 		if (has_settled(team, &census) || (census.absent && team->launcher_status >= 0)) {
 			sample(team, false);
@@ -131,11 +135,43 @@ enum step_end step_await_arrivals(struct team *team)
 
 enum step_end step_order(struct team *team, const char *kind, json_t *fields)
 {
-	for (int rank = 0; rank < team->evidence.nranks; rank++)
+	json_auto_t *order = message_new(kind, fields);
+
+	for (int rank = 0; rank < team->evidence.nranks; rank++) {
+		struct member *member = &team->members[rank];
+
+		if (!member_takes_part(team, rank))
+			continue;
 		if (team->evidence.ranks[rank].state == RANK_DONE)
 			team->evidence.ranks[rank].state = RANK_BUSY;
-	team_say(team, kind, fields);
+		json_object_set_new(order, "membership", membership_to_json(&member->membership));
+		if (channel_is_open(&member->channel))
+			channel_send(&member->channel, order);
+	}
 	return await_done(team);
+}
+
+enum step_end step_start(struct team *team, const struct check *check)
+{
+	json_t *settings = json_object();
+
+	for (size_t i = 0; i < MOST_SETTINGS; i++)
+		if (check->settings[i].value)
+			json_object_set_new(settings, check->settings[i].name,
+			                    json_string(check->settings[i].value));
+	json_object_clear(team->settings);
+	for (int rank = 0; rank < team->evidence.nranks; rank++)
+		team->evidence.ranks[rank].position =
+			(struct position){.call = "exec", .setup = true};
+	return step_order(
+		team, "start",
+		json_pack("{sb so}", "mpi", check->worker == WORKER_MPI, "settings", settings));
+}
+
+enum step_end step_run(struct team *team, const struct check *check, uint64_t seed)
+{
+	return step_order(team, "run",
+	                  json_pack("{ss sI}", "check", check->name, "seed", (json_int_t)seed));
 }
 
 void step_clear(struct team *team)

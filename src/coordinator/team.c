@@ -52,7 +52,7 @@ char *team_open(struct team *team, const struct job *job, const struct invitatio
 		.signals = signals,
 		.deadline = INFINITY,
 		.launcher_status = -1,
-		.marks = json_object(),
+		.parties = must_calloc((size_t)nranks, sizeof(*team->parties)),
 		.settings = json_object(),
 	};
 	for (int rank = 0; rank < nranks; rank++)
@@ -66,11 +66,11 @@ void team_close(struct team *team)
 	admission_release(&team->admission);
 	for (int rank = 0; rank < team->evidence.nranks; rank++)
 		channel_close(&team->members[rank].channel);
+	parties_disband(team);
+	free(team->parties);
 	evidence_close(&team->evidence);
 	free(team->members);
 	json_decref(team->launch);
-	json_decref(team->meeting_value);
-	json_decref(team->marks);
 	json_decref(team->libraries);
 	json_decref(team->settings);
 }
@@ -78,10 +78,7 @@ void team_close(struct team *team)
 void team_reset_evidence(struct team *team, const struct check *check)
 {
 	evidence_reset(&team->evidence, check);
-	json_object_clear(team->marks);
-	json_decref(team->meeting_value);
-	team->meeting_value = NULL;
-	team->at_meeting = 0;
+	parties_unite(team);
 	team->deaths = evidence_ranks_in(&team->evidence, RANK_LOST).count;
 	team->first_fault = team->first_death = team->deaths ? clock_now() : 0;
 }

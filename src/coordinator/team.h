@@ -7,9 +7,22 @@
 
 #include <sys/types.h>
 
+/* Ranks that run a check together: the whole job, or a group that is tested apart. */
+struct party {
+	int *ranks;
+	int size;
+	int at_meeting;
+	json_t *offers; /* key: [value], for the meeting */
+	json_t *marks;
+	bool dropped_out; /* it was tested apart, and failed */
+};
+
 struct member {
 	struct channel channel;
 	bool owes_answer;
+	struct party *party; /* NULL while it sits out */
+	struct membership membership;
+	json_t *request; /* its message to the meeting */
 };
 
 struct team {
@@ -34,9 +47,9 @@ struct team {
 	int deaths;
 	struct rankset abandoned;
 
-	int at_meeting;
-	json_t *meeting_value;
-	json_t *marks;
+	struct party *parties;
+	int party_count;
+	bool is_apart; /* then one party's fault does not end the step for the others */
 
 	/* What the workers said of themselves */
 	json_t *libraries;
@@ -59,6 +72,16 @@ void team_say(struct team *team, const char *kind, json_t *fields);
 void team_reset_evidence(struct team *team, const struct check *check);
 bool team_is_interrupted(const struct team *team);
 
+/* parties.c */
+/* Starts again with no party. */
+void parties_disband(struct team *team);
+void parties_add(struct team *team, const struct rankset *ranks);
+/* Makes the whole job one party. */
+void parties_unite(struct team *team);
+bool member_takes_part(const struct team *team, int rank);
+/* Returns whether that completed the meeting. */
+bool party_meet(struct team *team, int rank, json_t *request);
+
 /* reports.c */
 void reports_handle(struct team *team, int rank, json_t *message);
 void reports_note_lost(struct team *team, int rank, const char *signal);
@@ -73,8 +96,12 @@ enum step_end {
 };
 
 enum step_end step_await_arrivals(struct team *team);
-/* Gives every rank an order, and waits until all have carried it out or something goes wrong. */
+/* Gives every rank that takes part an order, and waits until all have carried it out or something
+ * goes wrong. */
 enum step_end step_order(struct team *team, const char *kind, json_t *fields);
+/* Two such orders: start workers that suit the check, and run it. */
+enum step_end step_start(struct team *team, const struct check *check);
+enum step_end step_run(struct team *team, const struct check *check, uint64_t seed);
 /* Aborts and kills the workers. */
 void step_clear(struct team *team);
 /* Sends the ranks away and waits a moment for them to go. */

@@ -4,8 +4,9 @@
 
 struct tally {
 	struct rankset provokers;
-	int expectations;
-	bool death, failure, out_of_action, unfinished;
+	int expectations, skipped_cases;
+	json_t *answer;
+	bool skipped, death, failure, out_of_action, unfinished;
 };
 
 static struct tally tally_of(const struct evidence *evidence)
@@ -18,6 +19,10 @@ static struct tally tally_of(const struct evidence *evidence)
 		if (rank->provoked)
 			rankset_add(&tally.provokers, i);
 		tally.expectations += rank->expectations;
+		tally.skipped_cases = GREATER(tally.skipped_cases, rank->skipped_cases);
+		if (!tally.answer || (rank->skipped && !tally.skipped))
+			tally.answer = rank->answer;
+		tally.skipped |= rank->skipped;
 		tally.death |= rank->death != NULL;
 		tally.failure |= rank->failure != NULL;
 		tally.out_of_action |= rank_is_stopped(rank) || rank->state == RANK_ABSENT;
@@ -66,6 +71,8 @@ static enum status status_of(const struct evidence *evidence, const struct tally
 		return evidence->stalled_seconds > 0 ? STATUS_HANG : STATUS_FAIL;
 	if (tally->unfinished && evidence->stalled_seconds <= 0)
 		return STATUS_SKIP;
+	if (tally->skipped && !findings_have(findings, SEVERITY_WARNING))
+		return STATUS_SKIP;
 	if (!tally->expectations)
 		return STATUS_ERROR;
 	if (evidence->check->hazard)
@@ -89,6 +96,7 @@ static struct findings find_all(const struct evidence *evidence, const struct ta
 		find_hang(evidence, &findings);
 	find_warnings(evidence, &findings);
 	find_failed_expectations(evidence, &findings);
+	find_minorities(evidence, &findings);
 	findings_sort(&findings);
 	return findings;
 }
@@ -100,6 +108,7 @@ struct diagnosis diagnose(const struct evidence *evidence)
 	struct diagnosis diagnosis = {
 		.findings = find_all(evidence, &tally),
 		.expectations = tally.expectations,
+		.skipped_cases = tally.skipped_cases,
 	};
 
 	if (hazard && tally.provokers.count && !tally.death && !tally.out_of_action &&
@@ -115,7 +124,10 @@ struct diagnosis diagnose(const struct evidence *evidence)
 	if (hazard && diagnosis.status == STATUS_MASKED)
 		diagnosis.message =
 			text_format_json("works here; breaks when %s", hazard->breaks_when);
-	else if (diagnosis.findings.count)
+	else if (tally.answer && !tally.unfinished &&
+	         (diagnosis.status == STATUS_PASS || diagnosis.status == STATUS_SKIP))
+		diagnosis.message = json_incref(tally.answer);
+	else if (diagnosis.findings.count && diagnosis.status != STATUS_SKIP)
 		diagnosis.message = json_incref(diagnosis.findings.items[0].message);
 	return diagnosis;
 }

@@ -9,7 +9,7 @@
 struct diagnosis {
 	enum status status;
 	json_t *message; /* one line on the outcome, or NULL */
-	int expectations;
+	int expectations, skipped_cases;
 	struct findings findings;
 };
 
@@ -23,12 +23,15 @@ const char *diagnose_barrier_order(const json_t *checks);
 /* Where the ranks are: "ranks 0-1,3 wait on the stream after ncclAllReduce 7; rank 2 ..." */
 char *whereabouts_text(const struct evidence *evidence);
 void whereabouts_to_evidence(const struct evidence *evidence, struct finding *finding);
+/* [{ranks, state, calls}] */
+json_t *whereabouts_last_calls(const struct evidence *evidence);
 /* "in ncclAllReduce 7" or "after cudaMalloc" */
 char *position_text(const struct position *position);
 
 /* The parts of diagnose(), each adding to `findings`. */
 void find_duplicate_gpus(const struct evidence *evidence, struct findings *findings);
 void find_failed_expectations(const struct evidence *evidence, struct findings *findings);
+void find_minorities(const struct evidence *evidence, struct findings *findings);
 void find_absent_and_stopped(const struct evidence *evidence, struct findings *findings);
 void find_deaths(const struct evidence *evidence, struct findings *findings);
 void find_failed_calls(const struct evidence *evidence, struct findings *findings);

@@ -1,5 +1,8 @@
 #include "diagnose/evidence.h"
 
+#include "model/finding.h"
+#include "util/text.h"
+
 #include <stdlib.h>
 
 void evidence_open(struct evidence *evidence, int nranks)
@@ -22,6 +25,9 @@ static void release(struct rank_evidence *rank)
 	json_decref(rank->death);
 	json_decref(rank->claims);
 	json_decref(rank->observations);
+	json_decref(rank->statements);
+	json_decref(rank->links);
+	json_decref(rank->answer);
 	json_decref(rank->warnings);
 	json_decref(rank->output);
 }
@@ -39,6 +45,8 @@ void evidence_reset(struct evidence *evidence, const struct check *check)
 			.death = out ? json_incref(rank->death) : NULL,
 			.claims = json_array(),
 			.observations = json_array(),
+			.statements = json_object(),
+			.links = json_array(),
 			.warnings = json_array(),
 		};
 
@@ -87,4 +95,28 @@ const json_t *evidence_row(const struct evidence *evidence, int rank)
 bool rank_is_stopped(const struct rank_evidence *rank)
 {
 	return rank->silent || rank->process_state == 'T' || rank->process_state == 't';
+}
+
+bool rank_saw_error(const struct rank_evidence *rank)
+{
+	for (size_t i = 0; i < json_array_size(rank->observations); i++)
+		if (field_int(json_array_get(rank->observations, i), "severity") == SEVERITY_ERROR)
+			return true;
+	return false;
+}
+
+json_t *evidence_hosts_of(const struct evidence *evidence, const struct rankset *ranks)
+{
+	json_auto_t *seen = json_object();
+	json_t *hosts = json_array();
+
+	FOR_EACH_RANK(rank, ranks) {
+		json_t *host = json_object_get(evidence_row(evidence, rank), "host");
+
+		if (!json_is_string(host) || json_object_get(seen, json_string_value(host)))
+			continue;
+		json_object_set(seen, json_string_value(host), host);
+		json_array_append(hosts, host);
+	}
+	return hosts;
 }

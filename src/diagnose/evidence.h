@@ -22,11 +22,15 @@ struct rank_evidence {
 	char process_state; /* as ps(1) shows it, when last sampled */
 	bool silent;        /* its supervisor did not answer */
 	bool provoked;
-	int expectations;
+	int expectations, skipped_cases;
+	bool skipped;
+	json_t *answer;       /* the line for a check that passed or was skipped */
 	json_t *failure;      /* {cause, message, blames_peer} */
 	json_t *death;        /* {how, order, signalled}; order counts the deaths before it */
 	json_t *claims;       /* [{device, uuid}] */
-	json_t *observations; /* [{cause, message, only_warns, peer}] */
+	json_t *observations; /* [{cause, severity, message, ...}], as ctx_expect() sends them */
+	json_t *statements;   /* name: {cause, severity, value} */
+	json_t *links;        /* [{scope, peer, bytes, busbw, slow}] */
 	json_t *warnings;     /* [line] */
 	json_t *output;       /* [line], the last that the worker printed */
 };
@@ -53,5 +57,8 @@ void evidence_close(struct evidence *evidence);
 struct rankset evidence_ranks_in(const struct evidence *evidence, enum rank_state state);
 const json_t *evidence_row(const struct evidence *evidence, int rank);
 bool rank_is_stopped(const struct rank_evidence *rank);
+bool rank_saw_error(const struct rank_evidence *rank);
+/* The names of these ranks' hosts, each once. */
+json_t *evidence_hosts_of(const struct evidence *evidence, const struct rankset *ranks);
 
 #endif

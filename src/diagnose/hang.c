@@ -89,6 +89,9 @@ static struct suspects odd_ones_out(const struct evidence *evidence, const struc
 
 	if (at->kind == CALL_ENQUEUE && !at->setup)
 		return (struct suspects){CAUSE_HANG, *laggards};
+	/* The others may rightly be past it, and those who wait may only be waiting for them. */
+	if (at->collective_is_partial)
+		return (struct suspects){.cause = CAUSE_HANG};
 	for (int i = 0; i < evidence->nranks; i++) {
 		const bool wrong = saw_wrong_data(&evidence->ranks[i]);
 

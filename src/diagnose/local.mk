@@ -10,6 +10,7 @@ libcontrol_a_SOURCES += \
 	%D%/groups.c \
 	%D%/groups.h \
 	%D%/hang.c \
+	%D%/minorities.c \
 	%D%/warn_rules.c \
 	%D%/warn_rules.h \
 	%D%/whereabouts.c

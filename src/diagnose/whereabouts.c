@@ -107,7 +107,34 @@ char *whereabouts_text(const struct evidence *evidence)
 void whereabouts_to_evidence(const struct evidence *evidence, struct finding *finding)
 {
 	json_auto_t *lines = lines_of(evidence);
+	json_auto_t *cases = json_object();
 
 	for (size_t i = 0; i < json_array_size(lines); i++)
 		finding_add_evidence(finding, json_string_value(json_array_get(lines, i)));
+	for (int rank = 0; rank < evidence->nranks; rank++)
+		if (evidence->ranks[rank].position.case_text[0])
+			groups_add(cases, evidence->ranks[rank].position.case_text, rank);
+	groups_to_evidence(cases, finding);
+}
+
+json_t *whereabouts_last_calls(const struct evidence *evidence)
+{
+	json_auto_t *alike = json_object();
+	json_t *groups = json_array();
+
+	for (int rank = 0; rank < evidence->nranks; rank++) {
+		const struct rank_evidence *seen = &evidence->ranks[rank];
+		AUTO_TEXT state = describe(seen, false);
+		json_auto_t *group = json_pack("{s[] so so}", "ranks", "state", text_to_json(state),
+		                               "calls", position_recent_calls(&seen->position));
+		AUTO_TEXT key = json_dumps(group, JSON_COMPACT);
+
+		if (!json_object_get(alike, key)) {
+			json_object_set(alike, key, group);
+			json_array_append(groups, group);
+		}
+		json_array_append_new(json_object_get(json_object_get(alike, key), "ranks"),
+		                      json_integer(rank));
+	}
+	return groups;
 }

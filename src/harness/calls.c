@@ -20,13 +20,29 @@ static const struct call_traits known_calls[] = {
 	{"cudaMalloc", CALL_LOCAL, true},
 	{"cudaMallocHost", CALL_LOCAL, true},
 	{"ncclGetUniqueId", CALL_LOCAL, true},
+	{"hwloc_topology_load", CALL_LOCAL, true},
 	{"exit", CALL_LOCAL, true},
 	{"cudaFree", CALL_STREAM, false},
 	{"cudaFreeHost", CALL_STREAM, false},
 	{"cudaStreamSynchronize", CALL_STREAM, false},
+	{"cudaDeviceSynchronize", CALL_STREAM, false},
+	{"cudaMemcpy", CALL_STREAM, false},
 	{"ncclCommInitRank", CALL_JOINT, true},
 	{"ncclCommDestroy", CALL_JOINT, true},
+	{"ncclCommInitRankConfig", CALL_JOINT, true},
+	{"ncclCommSplit", CALL_JOINT, true},
+	{"ncclCommFinalize", CALL_JOINT, true},
+	{"ncclCommRegister", CALL_LOCAL, true},
 	{"ncclAllReduce", CALL_ENQUEUE, false},
+	{"ncclReduce", CALL_ENQUEUE, false},
+	{"ncclReduceScatter", CALL_ENQUEUE, false},
+	{"ncclBroadcast", CALL_ENQUEUE, false},
+	{"ncclAllGather", CALL_ENQUEUE, false},
+	{"ncclAlltoAll", CALL_ENQUEUE, false},
+	{"ncclSend", CALL_ENQUEUE, false},
+	{"ncclRecv", CALL_ENQUEUE, false},
+	{"ncclGroupEnd", CALL_ENQUEUE, false},
+	{"cudaGraphLaunch", CALL_ENQUEUE, false},
 	{"MPI_Init", CALL_JOINT, true},
 	{"MPI_Bcast", CALL_JOINT, true},
 	{"MPI_Barrier", CALL_JOINT, false},
@@ -40,6 +56,19 @@ static struct call_traits traits_of(const char *name)
 		if (!strcmp(known_calls[i].name, name))
 			return known_calls[i];
 	return (struct call_traits){.kind = CALL_LOCAL};
+}
+
+static void remember(struct position *at)
+{
+	char *latest = at->recent[RECENT_CALLS - 1];
+
+	if (!strcmp(latest, at->call))
+		return;
+	memmove(at->recent[0], at->recent[1], sizeof(at->recent) - sizeof(at->recent[0]));
+	if (at->kind == CALL_ENQUEUE)
+		snprintf(latest, CALL_NAME_SIZE, "%.24s %d", at->call, at->collective_number);
+	else
+		memcpy(latest, at->call, CALL_NAME_SIZE);
 }
 
 void ctx_call_begin(struct ctx *c, const char *call)
@@ -60,6 +89,7 @@ void ctx_call_begin(struct ctx *c, const char *call)
 		memcpy(at->collective, at->call, sizeof(at->collective));
 		at->collective_number++;
 	}
+	remember(at);
 	position_publish(harness->page, at);
 }
 

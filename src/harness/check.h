@@ -14,10 +14,15 @@ struct mpi_calls {
 
 struct ctx {
 	int rank, nranks;
+	int host, nhosts;
+	int host_rank, host_size;
 	int device; /* the GPU that this rank is meant to use */
 	int visible_gpus;
 	enum level level;
 	uint64_t seed;
+	const struct job *job;
+	char gpu_name[128], bus_id[32];
+	const struct backend *backend;
 	const struct gpu_api *gpu;
 	const struct mpi_calls *mpi; /* in a WORKER_MPI only */
 	struct harness *harness;
@@ -27,10 +32,17 @@ struct ctx {
 
 struct observation {
 	enum cause cause;
-	bool only_warns;
+	enum severity severity;
 	/* Another rank that the observation is about, such as the one that was late. */
 	bool has_peer;
 	int peer;
+	/* For a wrong result: the ctx_moment() of its call, if not the present one, and how many
+	 * ranks receive the same data, if not all. */
+	int64_t moment;
+	int sharers;
+	bool is_own_fault; /* no other rank can have caused it */
+	bool blames_nobody;
+	json_t *details; /* taken over */
 };
 
 bool ctx_expect(struct ctx *c, bool holds, struct observation otherwise, const char *format, ...)
@@ -39,6 +51,20 @@ bool ctx_expect(struct ctx *c, bool holds, struct observation otherwise, const c
 	ctx_expect(c, holds, (struct observation){.cause = why}, __VA_ARGS__)
 
 bool ctx_has_failed(const struct ctx *c);
+/* A number for the latest collective, which grows and is the same on every rank. */
+int64_t ctx_moment(const struct ctx *c);
+/* The line that a passing check shows. The lowest rank's is taken. */
+void ctx_answer(struct ctx *c, const char *format, ...) PRINTF_LIKE(2);
+/* Unless a rank finds a fault, the check counts as skipped. */
+void ctx_skip(struct ctx *c, const char *reason);
+/* Adds a measurement to the report. `peer` is NO_RANK for the rank's host, or the job, as a whole.
+ */
+void ctx_report_link(struct ctx *c, const char *scope, int peer, size_t bytes, double busbw,
+                     bool slow);
+/* Counts a combination that the library or GPU lacks. */
+void ctx_skip_case(struct ctx *c, const char *reason);
+/* Expects that every rank states the same. One that states nothing counts as "not set". */
+void ctx_state(struct ctx *c, struct observation otherwise, const char *name, const char *value);
 
 /* In a hazard: this rank's mistake takes effect here, so what follows is not the cluster's fault.
  */
@@ -52,6 +78,7 @@ void ctx_provoke(struct ctx *c);
 #define TRY_NCCL(c, call) ctx_nccl_end(c, (ctx_call_begin(c, #call), (c)->gpu->call))
 
 void ctx_call_begin(struct ctx *c, const char *call);
+void ctx_call_end(struct ctx *c);
 void ctx_cuda_must(struct ctx *c, cudaError_t result);
 ncclResult_t ctx_nccl_end(struct ctx *c, ncclResult_t result);
 void ctx_nccl_must(struct ctx *c, ncclResult_t result);
@@ -65,6 +92,13 @@ void ctx_meet(struct ctx *c);
 bool ctx_any(struct ctx *c, bool mine);
 /* Meets, and copies `root`'s bytes to every rank. */
 void ctx_share(struct ctx *c, int root, void *bytes, size_t size);
+/* Meets, gives `bytes` under one key, and replaces them with those given under another. False if
+ * nobody gave any. */
+bool ctx_exchange(struct ctx *c, int give, int want, void *bytes, size_t size);
+#define NO_KEY (-1)
+/* Meets, and returns the value that lies `fraction` of the way up all those given under `key`. */
+double ctx_quantile(struct ctx *c, int key, const double *values, size_t count, double fraction);
+double ctx_greatest(struct ctx *c, double mine);
 /* When this returns, every rank can see the mark. */
 void ctx_mark(struct ctx *c, const char *name);
 /* Waits at most `seconds`, which may be 0. */
@@ -80,6 +114,16 @@ bool ctx_has_context(const struct ctx *c, int device);
 void ctx_claim_gpu(struct ctx *c, int device);
 /* Warns of each context on another GPU than the rank's own, naming the call that made it. */
 void ctx_expect_no_stray_context(struct ctx *c);
+enum connection {
+	CONNECTION_UNKNOWN, /* this rank cannot see that GPU */
+	CONNECTION_THROUGH_HOST,
+	CONNECTION_PCIE,
+	CONNECTION_NVLINK,
+	CONNECTION_NETWORK,
+	CONNECTION_COUNT,
+};
+/* How the rank's GPU reaches another of its host. */
+enum connection ctx_connection_to(struct ctx *c, const char *bus_id);
 /* Runs `work` on a new thread and waits for it. */
 void ctx_on_new_thread(struct ctx *c, void (*work)(struct ctx *c));
 
@@ -88,29 +132,103 @@ void ctx_on_new_thread(struct ctx *c, void (*work)(struct ctx *c));
 void *ctx_device_alloc(struct ctx *c, size_t bytes);
 void *ctx_pinned_alloc(struct ctx *c, size_t bytes);
 cudaEvent_t ctx_event(struct ctx *c);
+cudaStream_t ctx_stream(struct ctx *c, unsigned flags);
+void *ctx_free_later(struct ctx *c, void *heap_memory);
+/* Meets, and returns zeroed memory that the ranks of a host share, or NULL on every rank. */
+void *ctx_shared_alloc(struct ctx *c, size_t bytes);
 
-/* Communicators, which last as long as the worker */
+/* Work on streams. Host memory must be pinned. */
+
+void stream_upload(struct ctx *c, cudaStream_t stream, void *device, const void *host,
+                   size_t bytes);
+void stream_download(struct ctx *c, cudaStream_t stream, void *host, const void *device,
+                     size_t bytes);
+void stream_copy(struct ctx *c, cudaStream_t stream, void *to, const void *from, size_t bytes);
+/* Orders what `later` is given from now on after what `earlier` has been given. */
+void stream_follow(struct ctx *c, cudaStream_t later, cudaStream_t earlier, cudaEvent_t event);
+/* Holds the stream until the gate is opened, but at most `seconds`. */
+struct gate *stream_hold(struct ctx *c, cudaStream_t stream, double seconds);
+/* Opens it once `rival` has run dry, or after `seconds`. */
+void gate_open_after(struct ctx *c, struct gate *gate, cudaStream_t rival, double seconds);
+
+/* Communicators, which last until they are destroyed or the worker ends */
 
 struct comm {
 	ncclComm_t nccl;
 	cudaStream_t stream;
-	int device; /* current when it was made */
+	int rank, nranks;
+	/* Its rank r is the job's rank first + r * stride. With a stride of 0, that is not known.
+	 */
+	int first, stride;
+	bool non_blocking;
+	const char *label; /* what sets it apart, for messages, or NULL */
+	int device;        /* current when it was made */
 	int32_t *device_token, *host_token;
 	uint32_t barriers;
-	uint64_t sizes_used;
+	json_t *connected; /* the kinds of call that have been made */
 	struct comm *next;
 };
 
 /* A communicator of all ranks, on the current device. */
 struct comm *comm_create(struct ctx *c);
+/* One of the ranks that give the same key. Every rank of the job must call. */
+struct comm *comm_create_among(struct ctx *c, int key, int rank, int nranks);
+struct comm *comm_create_non_blocking(struct ctx *c);
+/* The odd ranks or the even ones, in reverse order. */
+struct comm *comm_split(struct ctx *c, struct comm *parent);
+void comm_destroy(struct ctx *c, struct comm *comm);
 /* Binds, and returns the worker's one communicator on the rank's own GPU. */
 struct comm *ctx_bound_comm(struct ctx *c);
 /* The same, once it has connected, so that a barrier's all-reduce returns at once. */
 struct comm *ctx_warm_comm(struct ctx *c);
+
+enum collective {
+	ALL_REDUCE,
+	REDUCE,
+	REDUCE_SCATTER,
+	BROADCAST,
+	ALL_GATHER,
+	ALL_TO_ALL, /* by ncclAlltoAll, which the library may lack */
+	ALL_TO_ALL_BY_SENDS,
+	SEND_RECV, /* to the rank `root` places on */
+	EXCHANGE,  /* between this rank and `root` alone */
+	COLLECTIVE_COUNT,
+};
+
+struct call {
+	enum collective collective;
+	const void *input;
+	void *output;
+	size_t count;
+	ncclDataType_t type;
+	ncclRedOp_t op;
+	int root;
+	cudaStream_t stream; /* NULL for the communicator's */
+};
+
+const char *collective_name(enum collective collective);
+bool collective_reduces(enum collective collective);
+/* Whether one of its buffers has a part for each rank. */
+bool collective_has_parts(enum collective collective);
+void comm_enqueue(struct ctx *c, struct comm *comm, const struct call *call);
+/* The same, but it returns an error at the call. */
+ncclResult_t comm_try(struct ctx *c, struct comm *comm, const struct call *call);
+void comm_group_start(struct ctx *c);
+void comm_group_end(struct ctx *c, struct comm *comm);
 void comm_all_reduce(struct ctx *c, struct comm *comm, const void *input, void *output,
                      size_t count, ncclDataType_t type, ncclRedOp_t op);
 /* Waits for the stream, watching for NCCL's asynchronous errors. */
 void comm_wait(struct ctx *c, struct comm *comm);
+void comm_sync_device(struct ctx *c, struct comm *comm);
+void comm_wait_on(struct ctx *c, struct comm *comm, cudaStream_t stream);
+
+/* NCCL's log. Only a worker that has made no NCCL call yet can open it. */
+
+void log_tap_open(struct ctx *c);
+/* Forgets NCCL's choices so far. While a refusal is expected, warnings of one are dropped. */
+void log_tap_restart(struct ctx *c, bool expects_refusal);
+/* Whether a choice that starts like "-> Algo Ring proto LL" was logged, in any case. */
+bool log_tap_has(struct ctx *c, const char *choice);
 
 /* Barriers. NCCL's is a one-element all-reduce and a stream wait. */
 
@@ -128,21 +246,5 @@ void late_round_leave(struct ctx *c, int late);
 int late_rank(const struct ctx *c, int round, int rounds);
 /* Long enough for a leaking barrier to let a rank through. */
 double late_seconds(const struct ctx *c);
-
-/* Verified data */
-
-struct reduction_buffers {
-	void *device_input, *device_output;
-	void *host_input, *host_output;
-};
-
-struct reduction_buffers reduction_buffers(struct ctx *c, size_t bytes);
-/* Fresh data for every call. */
-struct oracle_case reduction_case(struct ctx *c, ncclDataType_t type, enum oracle_op op);
-/* Runs an all-reduce and expects every element to be right. The host buffers keep the data. */
-void reduction_verify(struct ctx *c, struct comm *comm, const struct reduction_buffers *buffers,
-                      const struct oracle_case *data, size_t count, bool in_place);
-/* A small one, to show that `comm` works. */
-void reduction_verify_small(struct ctx *c, struct comm *comm);
 
 #endif

@@ -1,8 +1,11 @@
-/* Communicators, and the collectives on them. */
+/* Communicators: making them, waiting on them and ending them. */
 #include "harness/harness.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define POLL_SECONDS 0.00005
 
 /* If init made a context elsewhere before it failed, that is the GPU that NCCL really tried. */
 static void claim_where_init_went(struct ctx *c)
@@ -12,47 +15,108 @@ static void claim_where_init_went(struct ctx *c)
 			ctx_claim_gpu(c, device);
 }
 
-/* Collectives on a communicator with the wrong members would only hang. */
-static void require_membership(struct ctx *c, const struct comm *comm)
+static struct comm *prepare(struct ctx *c, int rank, int nranks)
 {
-	int count = -1, rank = -1;
-
-	MUST_NCCL(c, ncclCommCount(comm->nccl, &count));
-	MUST_NCCL(c, ncclCommUserRank(comm->nccl, &rank));
-	if (count != c->nranks || rank != c->rank)
-		ctx_fail(c, CAUSE_CALL_FAILED,
-		         "ncclCommInitRank was asked for rank %d of %d and made rank %d of %d",
-		         c->rank, c->nranks, rank, count);
-}
-
-struct comm *comm_create(struct ctx *c)
-{
-	struct harness *harness = c->harness;
 	struct comm *comm = must_calloc(1, sizeof(*comm));
-	ncclUniqueId id;
+	const char *blocking = getenv("NCCL_COMM_BLOCKING");
 
-	comm->device = ctx_current_device(c);
+	*comm = (struct comm){
+		.rank = rank,
+		.nranks = nranks,
+		.stride = nranks == c->nranks,
+		.device = ctx_current_device(c),
+		.non_blocking = blocking && !strcmp(blocking, "0"),
+		.connected = json_object(),
+	};
 	ctx_claim_gpu(c, comm->device);
 	MUST_CUDA(c, cudaMalloc((void **)&comm->device_token, sizeof(int32_t)));
 	MUST_CUDA(c, cudaMallocHost((void **)&comm->host_token, 2 * sizeof(int32_t)));
 	MUST_CUDA(c, cudaStreamCreateWithFlags(&comm->stream, cudaStreamNonBlocking));
-	if (c->rank == 0)
-		MUST_NCCL(c, ncclGetUniqueId(&id));
-	ctx_share(c, 0, &id, sizeof(id));
+	return comm;
+}
 
-	const ncclResult_t result =
-		TRY_NCCL(c, ncclCommInitRank(&comm->nccl, c->nranks, id, c->rank));
+static ncclUniqueId shared_id(struct ctx *c, const struct comm *comm, int key)
+{
+	ncclUniqueId id;
+
+	if (comm->rank == 0)
+		MUST_NCCL(c, ncclGetUniqueId(&id));
+	ctx_exchange(c, comm->rank ? NO_KEY : key, key, &id, sizeof(id));
+	return id;
+}
+
+static struct comm *adopt(struct ctx *c, struct comm *comm, ncclResult_t result)
+{
+	struct harness *harness = c->harness;
+	int count = -1, rank = -1;
 
 	if (result != ncclSuccess)
 		claim_where_init_went(c);
 	ctx_nccl_must(c, result);
-
 	pthread_mutex_lock(&harness->comms_lock);
 	comm->next = harness->comms;
 	harness->comms = comm;
 	pthread_mutex_unlock(&harness->comms_lock);
-	require_membership(c, comm);
+
+	/* Collectives on a communicator with the wrong members would only hang. */
+	MUST_NCCL(c, ncclCommCount(comm->nccl, &count));
+	MUST_NCCL(c, ncclCommUserRank(comm->nccl, &rank));
+	if (count != comm->nranks || rank != comm->rank)
+		ctx_fail(c, CAUSE_CALL_FAILED,
+		         "NCCL was asked for rank %d of %d and made rank %d of %d", comm->rank,
+		         comm->nranks, rank, count);
 	return comm;
+}
+
+struct comm *comm_create_among(struct ctx *c, int key, int rank, int nranks)
+{
+	struct comm *comm = prepare(c, rank, nranks);
+	const ncclUniqueId id = shared_id(c, comm, key);
+
+	return adopt(c, comm,
+	             TRY_ON_COMM(c, comm, ncclCommInitRank(&comm->nccl, nranks, id, rank)));
+}
+
+struct comm *comm_create(struct ctx *c)
+{
+	return comm_create_among(c, 0, c->rank, c->nranks);
+}
+
+struct comm *comm_create_non_blocking(struct ctx *c)
+{
+	struct comm *comm = prepare(c, c->rank, c->nranks);
+	const ncclUniqueId id = shared_id(c, comm, 0);
+	ncclConfig_t config = {
+		.size = sizeof(config),
+		.magic = NCCL_CONFIG_MAGIC,
+		.version = OLDEST_NCCL,
+		.blocking = 0,
+		.cgaClusterSize = INT_MIN,
+		.minCTAs = INT_MIN,
+		.maxCTAs = INT_MIN,
+		.splitShare = INT_MIN,
+	};
+
+	comm->non_blocking = true;
+	comm->label = "non-blocking";
+	return adopt(
+		c, comm,
+		TRY_ON_COMM(c, comm,
+	                    ncclCommInitRankConfig(&comm->nccl, c->nranks, id, c->rank, &config)));
+}
+
+struct comm *comm_split(struct ctx *c, struct comm *parent)
+{
+	const int colour = c->rank % 2, nranks = (c->nranks + 1 - colour) / 2;
+	struct comm *comm = prepare(c, nranks - 1 - c->rank / 2, nranks);
+
+	comm->first = colour + 2 * (nranks - 1);
+	comm->stride = -2;
+	comm->label = "split";
+	return adopt(
+		c, comm,
+		TRY_ON_COMM(c, parent,
+	                    ncclCommSplit(parent->nccl, colour, comm->rank, &comm->nccl, NULL)));
 }
 
 struct comm *ctx_bound_comm(struct ctx *c)
@@ -72,22 +136,18 @@ struct comm *ctx_warm_comm(struct ctx *c)
 	return comm;
 }
 
-/* NCCL picks its algorithm by size, and connects each algorithm when it is first used. */
-static bool is_first_use(struct comm *comm, size_t bytes)
+/* The polling is not published, because it is no progress. */
+ncclResult_t comm_settle(struct ctx *c, const struct comm *comm, ncclResult_t result)
 {
-	const uint64_t size_class = UINT64_C(1) << (63 - __builtin_clzll(bytes | 1024)) / 2;
-	const bool first = !(comm->sizes_used & size_class);
+	if (result != ncclInProgress && (result != ncclSuccess || !comm->non_blocking))
+		return result;
+	for (;;) {
+		const ncclResult_t asked = c->gpu->ncclCommGetAsyncError(comm->nccl, &result);
 
-	comm->sizes_used |= size_class;
-	return first;
-}
-
-void comm_all_reduce(struct ctx *c, struct comm *comm, const void *input, void *output,
-                     size_t count, ncclDataType_t type, ncclRedOp_t op)
-{
-	c->harness->first_use = is_first_use(comm, count * oracle_type_size(type));
-	c->harness->position.collective_is_barrier = output == comm->device_token;
-	MUST_NCCL(c, ncclAllReduce(input, output, count, type, op, comm->nccl, comm->stream));
+		if (asked != ncclSuccess || result != ncclInProgress)
+			return asked != ncclSuccess ? asked : result;
+		clock_sleep(POLL_SECONDS);
+	}
 }
 
 static void set_awaited(struct harness *harness, struct comm *comm)
@@ -97,12 +157,10 @@ static void set_awaited(struct harness *harness, struct comm *comm)
 	pthread_mutex_unlock(&harness->comms_lock);
 }
 
-void comm_wait(struct ctx *c, struct comm *comm)
+static void end_wait(struct ctx *c, const struct comm *comm)
 {
 	ncclResult_t state = ncclSuccess;
 
-	set_awaited(c->harness, comm);
-	MUST_CUDA(c, cudaStreamSynchronize(comm->stream));
 	set_awaited(c->harness, NULL);
 	c->harness->first_use = false;
 
@@ -113,25 +171,50 @@ void comm_wait(struct ctx *c, struct comm *comm)
 	}
 }
 
-/* Taken off the list first, so that the guard cannot abort what is being destroyed. */
-static struct comm *take_comm(struct harness *harness)
+void comm_wait_on(struct ctx *c, struct comm *comm, cudaStream_t stream)
 {
-	pthread_mutex_lock(&harness->comms_lock);
-	struct comm *comm = harness->comms;
+	set_awaited(c->harness, comm);
+	MUST_CUDA(c, cudaStreamSynchronize(stream));
+	end_wait(c, comm);
+}
 
-	if (comm)
-		harness->comms = comm->next;
+void comm_sync_device(struct ctx *c, struct comm *comm)
+{
+	set_awaited(c->harness, comm);
+	MUST_CUDA(c, cudaDeviceSynchronize());
+	end_wait(c, comm);
+}
+
+void comm_wait(struct ctx *c, struct comm *comm)
+{
+	comm_wait_on(c, comm, comm->stream);
+}
+
+void comm_destroy(struct ctx *c, struct comm *comm)
+{
+	struct harness *harness = c->harness;
+	struct comm **link = &harness->comms;
+
+	if (comm->non_blocking)
+		ctx_nccl_must(c, TRY_ON_COMM(c, comm, ncclCommFinalize(comm->nccl)));
+	/* Taken off the list first, so that the guard cannot abort what is being destroyed. */
+	pthread_mutex_lock(&harness->comms_lock);
+	while (*link != comm)
+		link = &(*link)->next;
+	*link = comm->next;
 	pthread_mutex_unlock(&harness->comms_lock);
-	return comm;
+	MUST_NCCL(c, ncclCommDestroy(comm->nccl));
+	MUST_CUDA(c, cudaStreamDestroy(comm->stream));
+	MUST_CUDA(c, cudaFree(comm->device_token));
+	MUST_CUDA(c, cudaFreeHost(comm->host_token));
+	json_decref(comm->connected);
+	free(comm);
 }
 
 void comms_destroy(struct ctx *c)
 {
-	for (struct comm *comm; (comm = take_comm(c->harness)); free(comm)) {
-		MUST_NCCL(c, ncclCommDestroy(comm->nccl));
-		MUST_CUDA(c, cudaStreamDestroy(comm->stream));
-		MUST_CUDA(c, cudaFree(comm->device_token));
-		MUST_CUDA(c, cudaFreeHost(comm->host_token));
-	}
+	while (c->harness->comms)
+		comm_destroy(c, c->harness->comms);
 	c->harness->bound_comm = NULL;
+	arena_release(c);
 }

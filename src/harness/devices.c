@@ -82,16 +82,16 @@ static json_t *describe(struct ctx *c)
 	AUTO_TEXT nccl = nccl_version_text(backend->nccl_version);
 	AUTO_TEXT runtime = cuda_version_text(backend->runtime_version);
 	AUTO_TEXT driver = cuda_version_text(backend->driver_version);
-	char name[128] = "", bus_id[32] = "";
 
-	MUST_DRIVER(c, cuDeviceGetName(name, sizeof(name) - 1, own->handle));
-	MUST_CUDA(c, cudaDeviceGetPCIBusId(bus_id, sizeof(bus_id) - 1, c->device));
+	MUST_DRIVER(c, cuDeviceGetName(c->gpu_name, sizeof(c->gpu_name) - 1, own->handle));
+	MUST_CUDA(c, cudaDeviceGetPCIBusId(c->bus_id, sizeof(c->bus_id) - 1, c->device));
 	return json_pack("{s{si ss so so si} s{ss so ss so ss} sb}", "gpu", "device", c->device,
-	                 "uuid", own->uuid, "bus_id", text_to_json(bus_id), "gpu",
-	                 text_to_json(name), "visible_gpus", c->visible_gpus, "libraries", "nccl",
-	                 nccl, "nccl_path", text_to_json(backend->nccl_path), "cuda_runtime",
-	                 runtime, "cuda_runtime_path", text_to_json(backend->cudart_path),
-	                 "cuda_driver", driver, "simulated", backend->simulated);
+	                 "uuid", own->uuid, "bus_id", text_to_json(c->bus_id), "gpu",
+	                 text_to_json(c->gpu_name), "visible_gpus", c->visible_gpus, "libraries",
+	                 "nccl", nccl, "nccl_path", text_to_json(backend->nccl_path),
+	                 "cuda_runtime", runtime, "cuda_runtime_path",
+	                 text_to_json(backend->cudart_path), "cuda_driver", driver, "simulated",
+	                 backend->simulated);
 }
 
 json_t *devices_open(struct ctx *c, int local_rank, const char *earlier_call)
@@ -134,7 +134,8 @@ bool ctx_has_context(const struct ctx *c, int device)
 
 void ctx_expect_no_stray_context(struct ctx *c)
 {
-	const struct observation stray = {.cause = CAUSE_STRAY_CONTEXT, .only_warns = true};
+	const struct observation stray = {.cause = CAUSE_STRAY_CONTEXT,
+	                                  .severity = SEVERITY_WARNING};
 
 	for (int device = 0; device < c->visible_gpus; device++)
 		ctx_expect(c, device == c->device || !ctx_has_context(c, device), stray,
@@ -164,9 +165,34 @@ void ctx_claim_gpu(struct ctx *c, int device)
 {
 	if (c->harness->job.share_gpu)
 		return;
-	c->harness->expectations++;
+	c->harness->outcome.expectations++;
 	line_say(c, "claim",
 	         json_pack("{si ss}", "device", device, "uuid", c->harness->gpus[device].uuid));
+}
+
+/* Of the links between GPUs, only NVLink has native atomics. */
+enum connection ctx_connection_to(struct ctx *c, const char *bus_id)
+{
+	const struct visible_gpu *gpus = c->harness->gpus;
+
+	for (int device = 0; device < c->visible_gpus; device++) {
+		char seen[sizeof(c->bus_id)] = "";
+		int access = 0, atomics = 0;
+
+		MUST_CUDA(c, cudaDeviceGetPCIBusId(seen, sizeof(seen) - 1, device));
+		if (device == c->device || strcmp(seen, bus_id))
+			continue;
+		MUST_DRIVER(c, cuDeviceGetP2PAttribute(
+				       &access, CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED,
+				       gpus[c->device].handle, gpus[device].handle));
+		MUST_DRIVER(c, cuDeviceGetP2PAttribute(
+				       &atomics, CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED,
+				       gpus[c->device].handle, gpus[device].handle));
+		return !access   ? CONNECTION_THROUGH_HOST
+		       : atomics ? CONNECTION_NVLINK
+		                 : CONNECTION_PCIE;
+	}
+	return CONNECTION_UNKNOWN;
 }
 
 struct thread_work {

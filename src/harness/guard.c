@@ -56,8 +56,10 @@ static void *guard(void *c)
 {
 	const sigset_t set = abort_signal();
 
-	while (sigtimedwait(&set, NULL, &poll_interval) < 0)
+	while (sigtimedwait(&set, NULL, &poll_interval) < 0) {
+		log_tap_pass_on(c);
 		poll_async_error(c);
+	}
 	abort_and_exit(c);
 }
 

@@ -19,6 +19,29 @@ struct visible_gpu {
 
 struct resource;
 
+/* The memory of trials. */
+struct arena {
+	char *device, *sent, *received;
+	size_t bytes;
+};
+
+/* The rest lasts for one check. */
+
+struct trial_state {
+	bool knows_fp8, library_lacks_fp8, gpu_lacks_fp8;
+	int calls;
+	unsigned types, ops;
+	size_t most_bytes;
+};
+
+struct outcome {
+	int expectations, errors, remarks;
+	int meetings;
+	int skipped_cases;
+	bool skipped;
+	char *answer, *case_reasons;
+};
+
 struct harness {
 	struct job job;
 	struct backend backend;
@@ -31,30 +54,38 @@ struct harness {
 	struct position position;
 	/* The collective about to be enqueued may have to connect first. */
 	bool first_use;
+	int group_depth;
 
 	/* Shared with the guard thread */
 	pthread_mutex_t comms_lock;
 	struct comm *comms;
 	struct comm *awaited;
 	atomic_bool ending;
+	pthread_mutex_t tap_lock;
+	struct log_tap *tap;
 
 	struct comm *bound_comm;
 	struct resource *resources;
-	uint64_t data_calls;
-	int expectations, failed_expectations;
+	struct arena arena;
+	struct trial_state trials;
+	struct outcome outcome;
 };
 
 /* line.c: the worker's end of the channel */
 void line_say(struct ctx *c, const char *kind, json_t *fields);
 json_t *line_await(struct ctx *c);
+json_t *line_ask(struct ctx *c, const char *kind, json_t *fields);
 /* Waits to be aborted. */
 _Noreturn void line_park(void);
 /* Reports that this rank cannot go on. It stays in the job, so that its peers do not fail too. */
 void line_report_failure(struct ctx *c, enum cause cause, bool blames_peer, const char *message);
 _Noreturn void ctx_fail(struct ctx *c, enum cause cause, const char *format, ...) PRINTF_LIKE(3);
 
+/* verdicts.c */
+/* Says how the check went, and forgets it. */
+void verdicts_report(struct ctx *c);
+
 /* calls.c */
-void ctx_call_end(struct ctx *c);
 void calls_report_nccl_failure(struct ctx *c, const char *what, ncclResult_t result);
 
 /* devices.c */
@@ -64,7 +95,22 @@ json_t *devices_open(struct ctx *c, int local_rank, const char *earlier_call);
 /* Notes which contexts the call that just ended has made. */
 void devices_take_census(struct ctx *c, const char *call);
 
-/* resources.c, comm.c */
+/* comm.c */
+/* A non-blocking communicator's call is over only when this returns. */
+ncclResult_t comm_settle(struct ctx *c, const struct comm *comm, ncclResult_t result);
+#define TRY_ON_COMM(c, comm, call) \
+	ctx_nccl_end(c, comm_settle(c, comm, (ctx_call_begin(c, #call), (c)->gpu->call)))
+
+/* streams.c: waits for a stream that holds no collective. */
+void stream_drain(struct ctx *c, cudaStream_t stream);
+
+/* log_tap.c: hands the supervisor what NCCL has logged, if a check reads it first. */
+void log_tap_pass_on(struct ctx *c);
+
+/* Clean-up */
+void arena_release(struct ctx *c);
+/* Releases it only if it is large. */
+void arena_shrink(struct ctx *c);
 void resources_release(struct ctx *c);
 void comms_destroy(struct ctx *c);
 

@@ -1,12 +1,16 @@
-/* Buffers and events that last until the check ends. */
+/* Buffers, streams and events that last until the check ends. */
 #include "harness/harness.h"
 
 #include <stdlib.h>
+#include <sys/shm.h>
 
 enum resource_kind {
 	DEVICE_MEMORY,
 	PINNED_MEMORY,
-	EVENT
+	HEAP_MEMORY,
+	SHARED_MEMORY,
+	STREAM,
+	EVENT,
 };
 
 struct resource {
@@ -49,6 +53,49 @@ cudaEvent_t ctx_event(struct ctx *c)
 	return keep(c, EVENT, event);
 }
 
+cudaStream_t ctx_stream(struct ctx *c, unsigned flags)
+{
+	cudaStream_t stream;
+
+	MUST_CUDA(c, cudaStreamCreateWithFlags(&stream, flags));
+	return keep(c, STREAM, stream);
+}
+
+void *ctx_free_later(struct ctx *c, void *heap_memory)
+{
+	return keep(c, HEAP_MEMORY, heap_memory);
+}
+
+static uint64_t *attach(struct ctx *c, int id)
+{
+	void *memory = shmat(id, NULL, 0);
+
+	return (intptr_t)memory == -1 ? NULL : keep(c, SHARED_MEMORY, memory);
+}
+
+/* Linux lets others attach a segment that is marked for removal, so none can be left behind. The
+ * stamp tells it from a stranger with the same id in another container. */
+void *ctx_shared_alloc(struct ctx *c, size_t bytes)
+{
+	struct {
+		int64_t id;
+		uint64_t stamp;
+	} segment = {-1, random_bits()};
+	uint64_t *memory = NULL;
+
+	if (c->host_rank == 0) {
+		segment.id = shmget(IPC_PRIVATE, sizeof(*memory) + bytes, 0600);
+		memory = attach(c, (int)segment.id);
+		shmctl((int)segment.id, IPC_RMID, NULL);
+		if (memory)
+			*memory = segment.stamp;
+	}
+	ctx_exchange(c, c->host_rank ? NO_KEY : c->host, c->host, &segment, sizeof(segment));
+	if (c->host_rank)
+		memory = attach(c, (int)segment.id);
+	return ctx_any(c, !memory || *memory != segment.stamp) ? NULL : memory + 1;
+}
+
 void resources_release(struct ctx *c)
 {
 	while (c->harness->resources) {
@@ -61,6 +108,15 @@ void resources_release(struct ctx *c)
 		case PINNED_MEMORY:
 			MUST_CUDA(c, cudaFreeHost(resource->handle));
 			break;
+		case HEAP_MEMORY:
+			free(resource->handle);
+			break;
+		case SHARED_MEMORY:
+			shmdt(resource->handle);
+			break;
+		case STREAM:
+			MUST_CUDA(c, cudaStreamDestroy(resource->handle));
+			break;
 		case EVENT:
 			MUST_CUDA(c, cudaEventDestroy(resource->handle));
 			break;
@@ -68,4 +124,5 @@ void resources_release(struct ctx *c)
 		c->harness->resources = resource->next;
 		free(resource);
 	}
+	arena_shrink(c);
 }

@@ -21,9 +21,25 @@ struct hazard {
 	const char *fix;
 };
 
+/* For the manual. A hazard takes its fixes from its twin's. */
+struct advice {
+	const char *meaning; /* of a failure */
+	const char *in_c, *in_pytorch;
+};
+
+#define MOST_SETTINGS 4
+
+/* An NCCL variable that a fresh worker starts with or, with no value, that the check sets itself.
+ */
+struct setting {
+	const char *name, *value;
+};
+
 struct check {
 	const char *name;
 	const char *summary;
+	const char *method; /* what it does, for the manual */
+	const struct advice *advice;
 	enum level level; /* the lowest that holds it */
 	enum worker_kind worker;
 	struct {
@@ -31,10 +47,7 @@ struct check {
 		bool own_gpu;      /* meaningless under --share-gpu */
 		bool communicator; /* cannot run once NCCL is known to be unusable */
 	} needs;
-	/* An NCCL variable that a fresh worker must start with. */
-	struct {
-		const char *name, *value;
-	} setting;
+	struct setting settings[MOST_SETTINGS];
 	const struct hazard *hazard; /* NULL for a guarantee */
 	void (*run)(struct ctx *c);
 };

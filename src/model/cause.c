@@ -78,6 +78,8 @@ static const struct cause_info causes[CAUSE_COUNT] = {
 	CAUSE(SLOW, "slow", "unknown", "Check that rank's links, clocks and CPU affinity."),
 	CAUSE(NCCL_WARNING, "nccl-warning", "unknown",
               "Run again with NCCL_DEBUG=INFO to see the lines around it."),
+	CAUSE(KNOWN_BUG, "known-bug", "library",
+              "If your jobs take those paths, upgrade NCCL or change the setting."),
 	CAUSE(INTERNAL, "internal-error", "unknown",
               "This is a bug in bindcheck. Please report it with the JSON report."),
 };

@@ -74,6 +74,7 @@ static void release(struct finding *finding)
 	json_decref(finding->message);
 	json_decref(finding->checks);
 	json_decref(finding->evidence);
+	json_decref(finding->details);
 }
 
 static struct finding *merge_one(struct findings *list, struct finding *next)
@@ -90,6 +91,12 @@ static struct finding *merge_one(struct findings *list, struct finding *next)
 		json_array_foreach(next->evidence, index, line)
 			finding_add_evidence(known, json_string_value(line));
 		known->evidence_left_out += next->evidence_left_out;
+		/* The first that knows its case exactly. */
+		if (!known->details || (!json_object_get(known->details, "wrong_result") &&
+		                        json_object_get(next->details, "wrong_result"))) {
+			json_decref(known->details);
+			known->details = json_incref(next->details);
+		}
 		release(next);
 		return known;
 	}
@@ -145,13 +152,16 @@ static json_t *finding_to_json(const struct finding *finding, const json_t *rank
 	if (finding->evidence_left_out)
 		json_array_append_new(evidence,
 		                      text_format_json("and %d more", finding->evidence_left_out));
-	return json_pack("{ss ss ss sO? so so so sO ss so}", "cause", cause->name, "severity",
-	                 severities[finding->severity], "owner",
-	                 finding->owner ? finding->owner : cause->owner, "check",
-	                 json_array_get(finding->checks, 0), "checks", json_copy(finding->checks),
-	                 "ranks", rankset_to_json(&finding->ranks), "hosts", hosts, "message",
-	                 finding->message, "fix", finding->fix ? finding->fix : cause->fix,
-	                 "evidence", evidence);
+	json_t *object = json_pack(
+		"{ss ss ss sO? so so so sO ss so}", "cause", cause->name, "severity",
+		severities[finding->severity], "owner",
+		finding->owner ? finding->owner : cause->owner, "check",
+		json_array_get(finding->checks, 0), "checks", json_copy(finding->checks), "ranks",
+		rankset_to_json(&finding->ranks), "hosts", hosts, "message", finding->message,
+		"fix", finding->fix ? finding->fix : cause->fix, "evidence", evidence);
+
+	json_object_update(object, finding->details);
+	return object;
 }
 
 json_t *findings_to_json(const struct findings *list, const json_t *ranks)

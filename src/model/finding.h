@@ -21,6 +21,7 @@ struct finding {
 	json_t *checks;
 	json_t *evidence;
 	int evidence_left_out;
+	json_t *details; /* more fields for the report, or NULL */
 };
 
 struct findings {

@@ -24,12 +24,34 @@ static json_t *optional_path(const char *path)
 	return path ? text_to_json(path) : json_null();
 }
 
+static json_t *choice_to_json(const struct choice *choice)
+{
+	return json_pack("{sf sf si si si si}", "least_bytes", (double)choice->least_bytes,
+	                 "most_bytes", (double)choice->most_bytes, "factor", choice->factor,
+	                 "types", choice->types, "ops", choice->ops, "root_plus_one",
+	                 choice->root_plus_one);
+}
+
+static struct choice choice_from_json(const json_t *object)
+{
+	return (struct choice){
+		.least_bytes = (size_t)field_number(object, "least_bytes"),
+		.most_bytes = (size_t)field_number(object, "most_bytes"),
+		.factor = field_int(object, "factor"),
+		.types = (unsigned)field_int(object, "types"),
+		.ops = (unsigned)field_int(object, "ops"),
+		.root_plus_one = field_int(object, "root_plus_one"),
+	};
+}
+
 json_t *job_to_json(const struct job *job)
 {
-	return json_pack("{sb sb so so si si si sf}", "simulate", job->simulate, "share_gpu",
-	                 job->share_gpu, "nccl_lib", optional_path(job->nccl_lib), "cudart_lib",
-	                 optional_path(job->cudart_lib), "sim_hosts", job->sim_hosts, "sim_gpus",
-	                 job->sim_gpus, "level", job->level, "timeout", job->timeout);
+	return json_pack("{sb sb so so si si si sf so sb sf}", "simulate", job->simulate,
+	                 "share_gpu", job->share_gpu, "nccl_lib", optional_path(job->nccl_lib),
+	                 "cudart_lib", optional_path(job->cudart_lib), "sim_hosts", job->sim_hosts,
+	                 "sim_gpus", job->sim_gpus, "level", job->level, "timeout", job->timeout,
+	                 "choice", choice_to_json(&job->choice), "sync_every_iteration",
+	                 job->sync_every_iteration, "least_bandwidth", job->least_bandwidth);
 }
 
 struct job job_from_json(const json_t *object)
@@ -43,6 +65,9 @@ struct job job_from_json(const json_t *object)
 		.sim_gpus = field_int(object, "sim_gpus"),
 		.level = (enum level)field_int(object, "level"),
 		.timeout = field_number(object, "timeout"),
+		.choice = choice_from_json(json_object_get(object, "choice")),
+		.sync_every_iteration = field_flag(object, "sync_every_iteration"),
+		.least_bandwidth = field_number(object, "least_bandwidth"),
 	};
 }
 
@@ -60,6 +85,22 @@ struct place place_from_json(const json_t *object)
 		.local_rank = field_int(object, "local_rank"),
 		.local_nranks = field_int(object, "local_nranks"),
 	};
+}
+
+json_t *membership_to_json(const struct membership *membership)
+{
+	return json_pack("[iiiiii]", membership->rank, membership->nranks, membership->host,
+	                 membership->nhosts, membership->host_rank, membership->host_size);
+}
+
+struct membership membership_from_json(const json_t *object)
+{
+	struct membership membership = {0};
+
+	json_unpack((json_t *)object, "[iiiiii]", &membership.rank, &membership.nranks,
+	            &membership.host, &membership.nhosts, &membership.host_rank,
+	            &membership.host_size);
+	return membership;
 }
 
 void variable_set_json(json_t *environment, const char *name, json_t *object)

@@ -18,6 +18,14 @@ enum level {
 	LEVEL_COUNT
 };
 
+/* What the user chose in place of the level's own sizes, types and operations. 0 where nothing. */
+struct choice {
+	size_t least_bytes, most_bytes;
+	int factor;
+	unsigned types, ops; /* a bit for each */
+	int root_plus_one;
+};
+
 struct job {
 	bool simulate;
 	bool share_gpu;
@@ -27,11 +35,27 @@ struct job {
 	int sim_gpus;           /* 0 for a GPU per rank */
 	enum level level;
 	double timeout; /* 0 for the defaults */
+	struct choice choice;
+	bool sync_every_iteration;
+	double least_bandwidth; /* in GB/s, or 0 */
+
+	/* Only the coordinator has these. */
+	int repeat;      /* the least number of rounds of each guarantee, or 0 */
+	double duration; /* the least time for all of them, or 0 */
+	bool no_isolation;
+	char *setting_words; /* the options that a command needs to run in the same setting */
 };
 
 struct place {
 	int rank, nranks;
 	int local_rank, local_nranks;
+};
+
+/* A rank's part in one check: among the whole job, or among a group that is tested apart. */
+struct membership {
+	int rank, nranks;
+	int host, nhosts;
+	int host_rank, host_size;
 };
 
 const char *level_name(enum level level);
@@ -41,6 +65,8 @@ json_t *job_to_json(const struct job *job);
 struct job job_from_json(const json_t *object);
 json_t *place_to_json(const struct place *place);
 struct place place_from_json(const json_t *object);
+json_t *membership_to_json(const struct membership *membership);
+struct membership membership_from_json(const json_t *object);
 
 /* Sets `name` in an environment for process_spawn() to `object`, which it takes over. */
 void variable_set_json(json_t *environment, const char *name, json_t *object);

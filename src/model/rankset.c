@@ -70,3 +70,30 @@ struct rankset rankset_from_json(const json_t *array)
 		rankset_add(&set, (int)json_integer_value(json_array_get(array, i)));
 	return set;
 }
+
+struct rankset rankset_first(int count)
+{
+	struct rankset set = {0};
+
+	for (int rank = 0; rank < count; rank++)
+		rankset_add(&set, rank);
+	return set;
+}
+
+struct rankset rankset_of(int rank)
+{
+	struct rankset set = {0};
+
+	rankset_add(&set, rank);
+	return set;
+}
+
+struct rankset rankset_without(const struct rankset *set, const struct rankset *others)
+{
+	struct rankset rest = {0};
+
+	FOR_EACH_RANK(rank, set)
+		if (!rankset_has(others, rank))
+			rankset_add(&rest, rank);
+	return rest;
+}

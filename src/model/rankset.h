@@ -17,6 +17,10 @@ struct rankset {
 #define FOR_EACH_RANK(rank, set) \
 	for (int rank = rankset_next(set, 0); rank != NO_RANK; rank = rankset_next(set, rank + 1))
 
+/* 0 to count - 1 */
+struct rankset rankset_first(int count);
+struct rankset rankset_of(int rank);
+struct rankset rankset_without(const struct rankset *set, const struct rankset *others);
 void rankset_add(struct rankset *set, int rank);
 void rankset_add_all(struct rankset *set, const struct rankset *more);
 bool rankset_has(const struct rankset *set, int rank);

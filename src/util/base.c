@@ -70,3 +70,12 @@ uint64_t random_bits(void)
 	}
 	return bits;
 }
+
+uint64_t hash_mix(uint64_t hash, uint64_t more)
+{
+	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+
+	hash = (hash + 1) * odd;
+	hash = (hash ^ hash >> 32 ^ more) * odd;
+	return hash ^ hash >> 29;
+}

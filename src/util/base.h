@@ -33,5 +33,7 @@ void clock_sleep(double seconds);
 int clock_ms_until(double moment);
 
 uint64_t random_bits(void);
+/* A hash of both, for data that must be repeatable. */
+uint64_t hash_mix(uint64_t hash, uint64_t more);
 
 #endif

@@ -154,3 +154,29 @@ void array_add_once(json_t *array, json_t *value)
 	}
 	json_array_append_new(array, value);
 }
+
+char *text_bytes(size_t bytes)
+{
+	static const char *const units[] = {"B", "KiB", "MiB", "GiB"};
+	size_t unit = 0;
+
+	for (; unit + 1 < ARRAY_LEN(units) && bytes && bytes % 1024 == 0; unit++)
+		bytes /= 1024;
+	return text_format("%zu %s", bytes, units[unit]);
+}
+
+char *text_shell_word(const char *word)
+{
+	bool plain = *word;
+
+	for (const char *at = word; *at; at++)
+		plain &= isalnum((unsigned char)*at) || strchr("+,-./:=@_", *at);
+	if (plain)
+		return text_format("%s", word);
+	char *quoted = text_format("'");
+
+	for (const char *at = word; *at; at++)
+		text_append(&quoted, "", *at == '\'' ? "'\\%c'" : "%c", *at);
+	text_append(&quoted, "", "'");
+	return quoted;
+}

@@ -18,6 +18,10 @@ void text_append(char **text, const char *separator, const char *format, ...) PR
 
 bool text_starts_with(const char *text, const char *prefix);
 const char *text_plural(long count);
+/* "4 MiB", or "4097 B" if no unit divides it. */
+char *text_bytes(size_t bytes);
+/* `word` as a shell must be given it. */
+char *text_shell_word(const char *word);
 /* False unless all of `text` is a decimal number from `least` to `most`. */
 bool text_to_integer(const char *text, long long least, long long most, long long *value);
 

@@ -15,8 +15,10 @@ static struct place place;
 static struct harness harness = {
 	.channel_lock = PTHREAD_MUTEX_INITIALIZER,
 	.comms_lock = PTHREAD_MUTEX_INITIALIZER,
+	.tap_lock = PTHREAD_MUTEX_INITIALIZER,
 };
-static struct ctx context = {.harness = &harness, .gpu = &harness.backend.api};
+static struct ctx context = {
+	.harness = &harness, .gpu = &harness.backend.api, .backend = &harness.backend};
 
 struct ctx *worker_open(void)
 {
@@ -40,8 +42,19 @@ struct ctx *worker_open(void)
 	context.rank = place.rank;
 	context.nranks = place.nranks;
 	context.level = harness.job.level;
+	context.job = &harness.job;
 	guard_start(&context);
 	return &context;
+}
+
+static void take_membership(struct ctx *c, struct membership membership)
+{
+	c->rank = membership.rank;
+	c->nranks = membership.nranks;
+	c->host = membership.host;
+	c->nhosts = membership.nhosts;
+	c->host_rank = membership.host_rank;
+	c->host_size = membership.host_size;
 }
 
 static void run_check(struct ctx *c, const json_t *order)
@@ -51,11 +64,16 @@ static void run_check(struct ctx *c, const json_t *order)
 	if (!check)
 		ctx_fail(c, CAUSE_VERSION_MISMATCH, "this rank's bindcheck has no check %s",
 		         field_text(order, "check"));
+	take_membership(c, membership_from_json(json_object_get(order, "membership")));
 	c->seed = (uint64_t)json_integer_value(json_object_get(order, "seed"));
-	harness.expectations = harness.failed_expectations = 0;
+	/* So that what one check leaves in a buffer is never right for the next. */
+	for (const char *letter = check->name; *letter; letter++)
+		c->seed = hash_mix(c->seed, (uint64_t)*letter);
+	harness.trials = (struct trial_state){0};
+	harness.position.shared_calls = 0;
 	check->run(c);
 	resources_release(c);
-	line_say(c, "done", json_pack("{si}", "expectations", harness.expectations));
+	verdicts_report(c);
 }
 
 void worker_serve(struct ctx *c, const char *earlier_call)

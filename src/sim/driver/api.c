@@ -56,6 +56,19 @@ static cudaError_t get_context_state(CUdevice device, unsigned int *flags, int *
 	return error;
 }
 
+/* There is no topology, so no GPU reaches another directly. */
+static cudaError_t get_peer_attribute(int *value, CUdevice device, CUdevice peer)
+{
+	struct bcsim_gpu gpu;
+	cudaError_t error = describe(device, value, &gpu);
+
+	if (!error)
+		error = describe(peer, value, &gpu);
+	if (!error)
+		*value = 0;
+	return error;
+}
+
 CUresult cuInit(unsigned int flags)
 {
 	int count;
@@ -81,4 +94,11 @@ CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned int *flags, int *active)
 {
 	return CALL(get_context_state(device, flags, active));
+}
+
+CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attribute, CUdevice device,
+                                 CUdevice peer)
+{
+	(void)attribute;
+	return CALL(get_peer_attribute(value, device, peer));
 }

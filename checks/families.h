@@ -1,0 +1,50 @@
+/* The families, and what several of them share. */
+#ifndef BINDCHECK_CHECKS_FAMILIES_H
+#define BINDCHECK_CHECKS_FAMILIES_H
+
+#include "harness/trial.h"
+
+extern const struct family env_family, binding_family, barrier_family, reduce_family,
+	collective_family, stream_family, buffer_family, train_family, link_family, mpi_family;
+
+extern const struct advice wrong_data_advice, stream_order_advice;
+
+#define STANDARD_WITH_COMM .level = LEVEL_STANDARD, .needs.communicator = true
+#define STANDARD_WITH_PEERS .level = LEVEL_STANDARD, .needs = {.min_ranks = 2, .communicator = true}
+#define STANDARD_DATA_CHECK .advice = &wrong_data_advice, STANDARD_WITH_COMM
+
+/* sweep.c */
+
+/* At the full level, and for samples that the user chose, it is always both. */
+enum placement {
+	PLACE_IN_TURN,
+	PLACE_BOTH
+};
+
+/* Runs `shape` on each sample of the sets, with the roots in turn. */
+void sweep(struct ctx *c, struct comm *comm, struct trial shape, unsigned sets,
+           enum placement placement);
+/* A small call for every root. */
+void sweep_roots(struct ctx *c, struct comm *comm, enum collective collective);
+/* Fills `trials` with one of each collective that any NCCL has, and returns how many. */
+size_t one_of_each(const struct ctx *c, const struct comm *comm, struct sample sample, size_t turn,
+                   bool in_place, struct trial *trials);
+/* Every collective at a few sizes. */
+void sweep_collectives(struct ctx *c, struct comm *comm, enum launch launch);
+bool can_be_in_place(enum collective collective);
+
+/* paths.c */
+void try_each_algorithm(struct ctx *c);
+void try_each_protocol(struct ctx *c);
+
+/* env_settings.c, env_interface.c, env_affinity.c */
+void compare_settings(struct ctx *c);
+/* From the environment or NCCL's configuration files; NULL if not set. */
+const char *nccl_setting(struct ctx *c, const char *name);
+void check_interface(struct ctx *c);
+void check_affinity(struct ctx *c);
+
+/* link_latency.c */
+void find_late_ranks(struct ctx *c);
+
+#endif

@@ -1,0 +1,84 @@
+/* Walks through the dimensions of a collective without taking their full product. */
+#include "families.h"
+
+#define MOST_ROOTS 1024
+
+bool can_be_in_place(enum collective collective)
+{
+	return collective <= ALL_GATHER;
+}
+
+/* A send to oneself is tried too, but last. */
+static int root_for(const struct ctx *c, const struct comm *comm, enum collective collective,
+                    size_t turn)
+{
+	return samples_root(c, comm, turn + (collective == SEND_RECV));
+}
+
+void sweep(struct ctx *c, struct comm *comm, struct trial shape, unsigned sets,
+           enum placement placement)
+{
+	const struct samples samples = samples_for(c, shape.collective, sets);
+	const bool both = placement == PLACE_BOTH || samples.chosen || c->level == LEVEL_FULL;
+
+	for (size_t i = 0; i < samples.count; i++) {
+		/* By the seed, so that other runs pair them otherwise; and out of step with the
+		 * roots and operations. */
+		const bool in_turn = (c->seed + i + i / 6) % 2;
+
+		shape.sample = samples.items[i];
+		shape.root = root_for(c, comm, shape.collective, i);
+		if (shape.specials && !oracle_type_is_float(shape.sample.type))
+			continue;
+		for (int in_place = 0; in_place <= can_be_in_place(shape.collective); in_place++) {
+			shape.in_place = in_place;
+			if (both || in_place == in_turn || !can_be_in_place(shape.collective))
+				trial_run(c, comm, shape);
+		}
+	}
+}
+
+void sweep_roots(struct ctx *c, struct comm *comm, enum collective collective)
+{
+	const int roots = LESSER(comm->nranks, MOST_ROOTS);
+	struct trial trial = {collective,
+	                      .sample = {ncclInt64, ORACLE_SUM, 1031 * sizeof(int64_t)}};
+
+	for (int i = 0; i < 2 * roots && !samples_for(c, collective, 0).chosen; i++) {
+		trial.root = late_rank(c, i / 2, roots);
+		trial.in_place = i % 2;
+		if (!trial.in_place || can_be_in_place(collective))
+			trial_run(c, comm, trial);
+	}
+}
+
+size_t one_of_each(const struct ctx *c, const struct comm *comm, struct sample sample, size_t turn,
+                   bool in_place, struct trial *trials)
+{
+	static const enum collective collectives[] = {ALL_REDUCE, REDUCE,     REDUCE_SCATTER,
+	                                              BROADCAST,  ALL_GATHER, SEND_RECV};
+
+	for (size_t i = 0; i < ARRAY_LEN(collectives); i++)
+		trials[i] = (struct trial){
+			.collective = collectives[i],
+			.sample = sample,
+			.root = root_for(c, comm, collectives[i], turn),
+			.in_place = in_place && can_be_in_place(collectives[i]),
+		};
+	return ARRAY_LEN(collectives);
+}
+
+void sweep_collectives(struct ctx *c, struct comm *comm, enum launch launch)
+{
+	const struct samples samples = samples_for(c, ALL_REDUCE, SAMPLE_FEW);
+	struct trial trials[MOST_GROUPED_TRIALS];
+
+	for (size_t turn = 0; turn < 2 * samples.count; turn++) {
+		const size_t count =
+			one_of_each(c, comm, samples.items[turn / 2], turn / 2, turn % 2, trials);
+		const size_t together = launch == LAUNCH_GROUPED ? count : 1;
+
+		for (size_t i = 0; i < count; i += together)
+			trials_run(c, comm, &trials[i], together, launch);
+	}
+}

@@ -1,0 +1,131 @@
+/* Options that select cases, and say how often they run and how they are judged. */
+#include "cli/option_table.h"
+#include "model/rankset.h"
+#include "oracle/oracle.h"
+#include "util/text.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MOST_BYTES ((size_t)1 << 40)
+#define MOST_ROUNDS 1000000000
+
+/* "4096", "4K", "0.5M" or "1GiB". As in nccl-tests, K is 1024. */
+static char *value_bytes(const char *text, void *field)
+{
+	static const char units[] = "KMG";
+	char *end;
+	double bytes = strtod(text, &end);
+	const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+
+	if (unit) {
+		bytes *= (double)(1 << 10 * (unit - units + 1));
+		end += 1 + (end[1] == 'i');
+	}
+	if ((*end && strcasecmp(end, "B")) || !(bytes >= 1 && bytes <= (double)MOST_BYTES))
+		return text_format("a size from 1 to 1024G, such as 8, 64K or 128M");
+	*(size_t *)field = (size_t)bytes;
+	return NULL;
+}
+
+static char *read_number(const char *text, int least, int most, int *field)
+{
+	long long number;
+
+	if (!text_to_integer(text, least, most, &number))
+		return text_format("a whole number from %d to %d", least, most);
+	*field = (int)number;
+	return NULL;
+}
+
+static char *value_factor(const char *text, void *field)
+{
+	return read_number(text, 2, 1024, field);
+}
+
+static char *value_rounds(const char *text, void *field)
+{
+	return read_number(text, 1, MOST_ROUNDS, field);
+}
+
+static char *value_root(const char *text, void *field)
+{
+	char *wanted = read_number(text, 0, MAX_RANKS - 1, field);
+
+	++*(int *)field;
+	return wanted;
+}
+
+static char *value_bandwidth(const char *text, void *field)
+{
+	char *end;
+
+	*(double *)field = strtod(text, &end);
+	return *end || !(*(double *)field > 0 && *(double *)field < 1e9)
+	               ? text_format("a positive number of GB/s")
+	               : NULL;
+}
+
+/* `names` has room for one more. */
+static char *read_one_or_all(const char *text, const char **names, int count, unsigned *bits)
+{
+	char *wanted = NULL;
+
+	names[count] = "all";
+	const int index = value_choose(text, names, count + 1, &wanted);
+
+	*bits |= index == count ? (1U << count) - 1 : 1U << index;
+	return wanted;
+}
+
+static char *value_types(const char *text, void *field)
+{
+	const char *names[ORACLE_TYPE_COUNT + 1];
+
+	for (ncclDataType_t type = 0; type < ORACLE_TYPE_COUNT; type++)
+		names[type] = oracle_type_name(type);
+	return read_one_or_all(text, names, ORACLE_TYPE_COUNT, field);
+}
+
+static char *value_ops(const char *text, void *field)
+{
+	const char *names[ORACLE_COPY + 1];
+
+	for (enum oracle_op op = 0; op < ORACLE_COPY; op++)
+		names[op] = oracle_op_name(op);
+	/* nccl-tests' name for it */
+	if (!strcmp(text, "mulsum"))
+		text = names[ORACLE_PREMULSUM];
+	return read_one_or_all(text, names, ORACLE_COPY, field);
+}
+
+static const struct option_spec specs[] = {
+	{"--minbytes", 'b', "SIZE", INTO(value_bytes, job.choice.least_bytes), FOR_RUN,
+         "least size of a collective, such as 8 or 64K"},
+	{"--maxbytes", 'e', "SIZE", INTO(value_bytes, job.choice.most_bytes), FOR_RUN,
+         "greatest size"},
+	{"--stepfactor", 'f', "N", INTO(value_factor, job.choice.factor), FOR_RUN,
+         "factor between sizes (default: 2)"},
+	{"--datatype", 'd', "TYPE", INTO(value_types, job.choice.types), FOR_RUN,
+         "data type, such as half, or all"},
+	{"--op", 'o', "OP", INTO(value_ops, job.choice.ops), FOR_RUN,
+         "reduction, such as avg, or all"},
+	{"--root", 'r', "RANK", INTO(value_root, job.choice.root_plus_one), FOR_RUN,
+         "root of broadcasts and reduces (default: each in turn)"},
+	{"--seed", 0, "N", INTO(value_seed, seed), FOR_RUN | FOR_SELFTEST,
+         "repeat an earlier run's data"},
+	{"--repeat", 0, "N", INTO(value_rounds, job.repeat), FOR_RUN,
+         "run each guarantee N times, with new data"},
+	{"--duration", 0, "SECONDS", INTO(value_seconds, job.duration), FOR_RUN,
+         "repeat the guarantees for that long"},
+	{"--deadline", 0, "SECONDS", INTO(value_seconds, deadline), FOR_RUN,
+         "cap on the whole run"},
+	{"--min-bandwidth", 0, "GB/S", INTO(value_bandwidth, job.least_bandwidth), FOR_RUN,
+         "less all-reduce bus bandwidth is an error"},
+	{"--strict", 0, NULL, INTO(value_switch, strict), FOR_RUN, "warnings and skips fail too"},
+	{"--no-isolate", 0, NULL, INTO(value_switch, job.no_isolation), FOR_RUN,
+         "do not search for a culprit after a failure"},
+};
+
+const struct option_table case_option_table = {specs, ARRAY_LEN(specs)};

@@ -1,0 +1,38 @@
+/* The state of a run, for the coordinator's own files. */
+#ifndef BINDCHECK_COORDINATOR_RUN_H
+#define BINDCHECK_COORDINATOR_RUN_H
+
+#include "coordinator/coordinator.h"
+#include "coordinator/policy.h"
+#include "coordinator/record.h"
+
+/* How to bring a check's fault about again. */
+struct attempt {
+	uint64_t seed;
+	bool in_teardown;
+};
+
+struct run {
+	struct team *team;
+	const struct run_plan *plan;
+	struct record record;
+	struct policy policy;
+	size_t current;
+	struct attempt *attempts; /* the last of each check */
+	bool workers_alive;
+	int isolation_round; /* 0 until that begins */
+};
+
+/* coordinator.c */
+void run_publish(struct run *run);
+void run_note_interruption(struct run *run);
+
+/* check_run.c */
+/* Runs the current check, and records it. */
+void run_check(struct run *run);
+void run_clear_workers(struct run *run);
+
+/* isolation.c: after the last check, looks for a culprit and sorts the hosts into good and bad. */
+void run_isolate(struct run *run);
+
+#endif

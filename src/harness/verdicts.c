@@ -1,0 +1,107 @@
+/* What a rank makes of a check. */
+#include "harness/harness.h"
+#include "util/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define MOST_OBSERVATIONS 8
+
+int64_t ctx_moment(const struct ctx *c)
+{
+	return ((int64_t)c->harness->outcome.meetings << 32) + c->harness->position.shared_calls +
+	       1;
+}
+
+bool ctx_expect(struct ctx *c, bool holds, struct observation otherwise, const char *format, ...)
+{
+	struct outcome *outcome = &c->harness->outcome;
+	json_auto_t *details = otherwise.details;
+	va_list arguments;
+
+	outcome->expectations++;
+	if (holds)
+		return true;
+	/* Counted apart, so that no number of warnings can crowd out an error. */
+	if (++*(otherwise.severity == SEVERITY_ERROR ? &outcome->errors : &outcome->remarks) >
+	    MOST_OBSERVATIONS)
+		return false;
+	va_start(arguments, format);
+	AUTO_TEXT message = text_vformat(format, arguments);
+	va_end(arguments);
+	line_say(c, "observed",
+	         json_pack("{ss si si so sI si sb sb sO*}", "cause",
+	                   cause_info(otherwise.cause)->name, "severity", otherwise.severity,
+	                   "peer", otherwise.has_peer ? otherwise.peer : NO_RANK, "message",
+	                   text_to_json(message), "moment",
+	                   (json_int_t)(otherwise.moment ? otherwise.moment : ctx_moment(c)),
+	                   "sharers", otherwise.sharers ? otherwise.sharers : c->nranks,
+	                   "own_fault", otherwise.is_own_fault, "blames_nobody",
+	                   otherwise.blames_nobody, "details", details));
+	return false;
+}
+
+bool ctx_has_failed(const struct ctx *c)
+{
+	return c->harness->outcome.errors;
+}
+
+void ctx_state(struct ctx *c, struct observation otherwise, const char *name, const char *value)
+{
+	c->harness->outcome.expectations++;
+	line_say(c, "stated",
+	         json_pack("{ss si so so}", "cause", cause_info(otherwise.cause)->name, "severity",
+	                   otherwise.severity, "name", text_format_json("%.200s", name), "value",
+	                   text_format_json("%.1000s", value)));
+}
+
+void ctx_report_link(struct ctx *c, const char *scope, int peer, size_t bytes, double busbw,
+                     bool slow)
+{
+	line_say(c, "link",
+	         json_pack("{ss si sI sf sb}", "scope", scope, "peer", peer, "bytes",
+	                   (json_int_t)bytes, "busbw", busbw, "slow", slow));
+}
+
+void ctx_provoke(struct ctx *c)
+{
+	json_decref(line_ask(c, "provoke", NULL));
+}
+
+void ctx_answer(struct ctx *c, const char *format, ...)
+{
+	va_list arguments;
+
+	free(c->harness->outcome.answer);
+	va_start(arguments, format);
+	c->harness->outcome.answer = text_vformat(format, arguments);
+	va_end(arguments);
+}
+
+void ctx_skip(struct ctx *c, const char *reason)
+{
+	ctx_answer(c, "%s", reason);
+	c->harness->outcome.skipped = true;
+}
+
+void ctx_skip_case(struct ctx *c, const char *reason)
+{
+	struct outcome *outcome = &c->harness->outcome;
+
+	outcome->skipped_cases++;
+	if (!outcome->case_reasons || !strstr(outcome->case_reasons, reason))
+		text_append(&outcome->case_reasons, "; ", "%s", reason);
+}
+
+void verdicts_report(struct ctx *c)
+{
+	struct outcome *outcome = &c->harness->outcome;
+
+	line_say(c, "done",
+	         json_pack("{si si sb so*}", "expectations", outcome->expectations, "skipped_cases",
+	                   outcome->skipped_cases, "skipped", outcome->skipped, "answer",
+	                   outcome->answer ? text_to_json(outcome->answer) : NULL));
+	free(outcome->answer);
+	free(outcome->case_reasons);
+	*outcome = (struct outcome){0};
+}
