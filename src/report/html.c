@@ -163,6 +163,24 @@ static void write_warnings(const struct page *page)
 	markup_close(page->html);
 }
 
+static void write_harmless(const struct page *page)
+{
+	const json_t *list = json_object_get(page->overview->record, "harmless"), *entry;
+	size_t index;
+
+	if (!json_array_size(list))
+		return;
+	html_open_section(page, "harmless", "Harmless", NULL);
+	html_open_table(page, (const char *[]){"Why", "Line", NULL});
+	json_array_foreach(list, index, entry) {
+		const char *cells[] = {field_text(entry, "reason"), field_text(entry, "evidence")};
+
+		html_row(page, cells, ARRAY_LEN(cells), 1, "code");
+	}
+	markup_close(page->html);
+	markup_close(page->html);
+}
+
 static void write_small_print(const struct page *page)
 {
 	const json_t *record = page->overview->record;
@@ -192,6 +210,7 @@ void write_html(FILE *out, const struct overview *overview)
 	markup_open(page.html, "body", NULL);
 	write_verdict(&page);
 	html_findings(&page);
+	write_harmless(&page);
 	write_hosts(&page);
 	html_isolation(&page);
 	html_last_calls(&page);

@@ -12,7 +12,7 @@ static char *culprit_gpus(const struct overview *overview, const json_t *finding
 	size_t index;
 
 	if (json_array_size(json_object_get(finding, "hosts")) != 1)
-		return NULL;
+		return phrase_gpu(finding);
 	json_array_foreach(json_object_get(finding, "ranks"), index, rank) {
 		AUTO_TEXT gpu = phrase_gpu(overview_row(overview, rank));
 
@@ -21,7 +21,7 @@ static char *culprit_gpus(const struct overview *overview, const json_t *finding
 	}
 	json_auto_t *names = names_of(gpus);
 
-	return phrase_names(names, MOST_GPUS);
+	return json_array_size(names) ? phrase_names(names, MOST_GPUS) : phrase_gpu(finding);
 }
 
 char *phrase_place(const struct overview *overview, const json_t *finding)
@@ -97,7 +97,9 @@ json_t *finding_details(const struct overview *overview, const json_t *finding, 
 	add_detail(details, "case", result);
 	json_array_foreach(json_object_get(finding, "evidence"), index, line)
 		add_detail(details, "evidence", json_string_value(line));
+	add_detail(details, "effects", field_text(finding, "consequences"));
 	add_detail(details, "fix", field_text(finding, "fix"));
+	add_detail(details, "confirm", field_text(finding, "confirm"));
 	add_detail(details, "repeat", field_text(finding, "repeat"));
 	return details;
 }

@@ -71,6 +71,7 @@ char *phrase_libraries(const json_t *record)
 char *phrase_totals(const struct overview *overview)
 {
 	const size_t findings = json_array_size(overview->findings);
+	const json_t *input = json_object_get(overview->record, "input");
 	char *text = NULL;
 
 	for (enum status status = 0; status < STATUS_COUNT; status++)
@@ -83,6 +84,11 @@ char *phrase_totals(const struct overview *overview)
 		text = text_format("no checks");
 	if (!text)
 		text = text_format("%zu finding%s", findings, text_plural((long)findings));
+	if (json_is_object(input))
+		text_append(&text, " ", "from %" JSON_INTEGER_FORMAT " line%s of %d file%s",
+		            field_long(input, "lines"),
+		            text_plural((long)field_long(input, "lines")),
+		            field_int(input, "files"), text_plural(field_int(input, "files")));
 	if (field_is_set(overview->record, "seconds"))
 		text_append(&text, " ", "in %.1f s", field_number(overview->record, "seconds"));
 	if (overview->strict)

@@ -36,10 +36,6 @@ bool text_report_update(struct text_report *report, const json_t *record, bool f
 	const json_t *checks = json_object_get(record, "checks");
 	const json_t *first = json_array_get(checks, 0);
 
-	if (!strcmp(field_text(record, "command"), "explain")) {
-		text_print_explanation(report, record);
-		return !fflush(terminal->out) && !ferror(terminal->out);
-	}
 	/* The ranks describe their GPUs during the first check that runs. */
 	for (size_t i = 1; first && !strcmp(field_text(first, "status"), "skip"); i++)
 		first = json_array_get(checks, i);
@@ -56,6 +52,7 @@ bool text_report_update(struct text_report *report, const json_t *record, bool f
 		if (json_array_size(checks))
 			terminal_blank_line(terminal);
 		text_print_findings(report, record);
+		text_print_harmless(report, record);
 		text_print_remarks(report, &overview);
 		print_verdict(terminal, &overview);
 	}

@@ -24,10 +24,10 @@ void text_print_layout(struct text_report *report, const json_t *record);
 /* Holds back the latest checks while the next could still share their line. */
 void text_print_checks(struct text_report *report, const json_t *checks, bool final);
 void text_print_findings(struct text_report *report, const json_t *record);
+void text_print_harmless(struct text_report *report, const json_t *record);
 void text_print_remarks(struct text_report *report, const struct overview *overview);
 
 /* How many names a list may have. */
 size_t text_most_names(const struct text_report *report);
-void text_print_explanation(struct text_report *report, const json_t *record);
 
 #endif

@@ -16,7 +16,7 @@ static void print_details(struct text_report *report, const json_t *details)
 		AUTO_TEXT label = text_format("  %s:", field_text(detail, "label"));
 
 		evidence = field_is(detail, "label", "evidence") ? evidence + 1 : 0;
-		if (field_is(detail, "label", "repeat"))
+		if (field_is(detail, "label", "repeat") || field_is(detail, "label", "confirm"))
 			terminal_whole_line(terminal, label, LABEL_COLUMNS, text);
 		else if (evidence <= MOST_EVIDENCE_LINES || report->verbose)
 			terminal_line(terminal, TONE_PLAIN, evidence > 1 ? "" : label,
@@ -33,8 +33,11 @@ static void print_finding(struct text_report *report, const struct overview *ove
 	const enum tone tone = field_is(finding, "severity", "error")     ? TONE_BAD
 	                       : field_is(finding, "severity", "warning") ? TONE_NOTABLE
 	                                                                  : TONE_QUIET;
-	AUTO_TEXT title = text_format("%s: %s", field_text(finding, "severity"),
-	                              field_text(finding, "cause"));
+	const bool is_root = field_is(overview->record, "command", "explain") &&
+	                     finding == overview_first(overview, "error");
+	AUTO_TEXT title =
+		text_format("%s: %s", is_root ? "root cause" : field_text(finding, "severity"),
+	                    field_text(finding, "cause"));
 	AUTO_TEXT checks = phrase_checks_of(finding, text_most_names(report));
 	json_auto_t *details = finding_details(overview, finding, text_most_names(report));
 

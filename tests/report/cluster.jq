@@ -64,12 +64,15 @@ def link($scope; $ranks; $busbw; $slow): {
 		cause: "rank-missing", severity: "error", owner: "unknown", check: "barrier.holds",
 		checks: ["barrier.holds"], ranks: [$culprit], hosts: [$bad | host],
 		message: "rank \($culprit) never entered ncclAllReduce 7",
-		fix: "Look for Xid lines in that host's kernel log.", evidence: []
+		fix: "Look for Xid lines in that host's kernel log.", evidence: [],
+		device: 3, bus_id: "0000:13:00.0", consequences: null, confirm: null
 	}],
 	barrier_order: null,
 	warnings: [{rank: 1, check: "barrier.holds", line: "NCCL WARN link flapped", count: 2}],
 	settings: [{name: "NCCL_DEBUG", value: "WARN", check: null}],
 	notes: [],
+	input: {files: 1, lines: 9, bytes: 800},
+	harmless: [{reason: "an optional plugin is absent", evidence: "job.log:1: No plugin", count: 1}],
 	links: [
 		link("job"; [range($hosts * 8)]; 38; false),
 		(range($hosts) | link("host"; ranks_of; 200 + . % 7 * 5; false)),
