@@ -94,7 +94,9 @@ void text_print_layout(struct text_report *report, const json_t *record)
 	if (libraries)
 		terminal_line(terminal, TONE_PLAIN, "", 0, "%s", libraries);
 	terminal_blank_line(terminal);
-	if (!json_object_size(overview.rows))
+	/* Logs give only scraps of the layout. */
+	if (!json_object_size(overview.rows) ||
+	    (field_is(record, "command", "explain") && !report->verbose))
 		return;
 	if (json_object_size(overview.rows) <= MOST_RANK_ROWS || report->verbose)
 		print_rank_rows(terminal->out, &overview);
