@@ -1,16 +1,16 @@
 #include "explain/advice.h"
 
 static const struct advice advice[CAUSE_COUNT] = {
-	[CAUSE_DRIVER_TOO_OLD] = {.checks = "binding.unique-device"},
+	[CAUSE_DRIVER_TOO_OLD] = {.checks = "env.versions"},
 	[CAUSE_NO_DEVICE] =
 		{.fix = "Check nvidia-smi and CUDA_VISIBLE_DEVICES from inside the job, and that the job, container or actor was given a GPU.",
                  .checks = "binding.unique-device"},
 	[CAUSE_INVALID_DEVICE] =
 		{.fix = "Start no more ranks on a host than it has GPUs, and choose the GPU by local rank. If the launcher shows each rank only one GPU, use GPU 0 or turn that binding off.",
                  .checks = "binding.unique-device"},
-	[CAUSE_GPU_HARDWARE] = {.checks = "reduce.all-reduce"},
-	[CAUSE_VERSION_MISMATCH] = {.checks = "reduce.all-reduce"},
-	[CAUSE_CONFIG_SKEW] = {.checks = "reduce.all-reduce"},
+	[CAUSE_GPU_HARDWARE] = {.checks = "env.gpus reduce.all-reduce"},
+	[CAUSE_VERSION_MISMATCH] = {.checks = "env.versions"},
+	[CAUSE_CONFIG_SKEW] = {.checks = "env.settings reduce.all-reduce"},
 	[CAUSE_BARRIER_BEFORE_BIND] = {.checks = "'barrier.*'"},
 	[CAUSE_DUPLICATE_GPU] =
 		{.fix = "Give each rank its own GPU: call set_device(local_rank) before any collective, and check the ranks per host and each rank's CUDA_VISIBLE_DEVICES.",
@@ -19,14 +19,14 @@ static const struct advice advice[CAUSE_COUNT] = {
 		{.fix = "Select the rank's GPU first, in every thread, and make its buffers, streams and communicators on that GPU.",
                  .owner = "code",
                  .checks = "'binding.*'"},
-	[CAUSE_SHM_EXHAUSTED] = {.checks = "reduce.all-reduce"},
-	[CAUSE_MEMLOCK_LIMIT] = {.checks = "reduce.all-reduce mpi.all-reduce"},
+	[CAUSE_SHM_EXHAUSTED] = {.checks = "env.shm reduce.all-reduce"},
+	[CAUSE_MEMLOCK_LIMIT] = {.checks = "env.memlock reduce.all-reduce"},
 	[CAUSE_OUT_OF_MEMORY] =
 		{.fix = "Use less memory on that GPU, or stop what else holds it: nvidia-smi shows the processes."},
-	[CAUSE_WRONG_INTERFACE] = {.checks = "reduce.all-reduce"},
-	[CAUSE_P2P_UNAVAILABLE] = {.checks = "reduce.all-reduce"},
-	[CAUSE_LINK_DOWN] = {.checks = "reduce.all-reduce"},
-	[CAUSE_IB_TRANSPORT_ERROR] = {.checks = "reduce.all-reduce"},
+	[CAUSE_WRONG_INTERFACE] = {.checks = "env.interface reduce.all-reduce"},
+	[CAUSE_P2P_UNAVAILABLE] = {.checks = "link.pairs"},
+	[CAUSE_LINK_DOWN] = {.checks = "link.pairs"},
+	[CAUSE_IB_TRANSPORT_ERROR] = {.checks = "link.pairs"},
 	[CAUSE_RANK_MISSING] =
 		{.fix = "Find what the missing rank was doing (py-spy dump, or the end of its own log). If it only had long work of its own, such as preprocessing or saving, do that beforehand or raise the timeout."},
 	[CAUSE_HANG] =

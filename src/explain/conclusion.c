@@ -25,6 +25,7 @@ static json_t *bus_or_null(int bus)
 	                                        bus & 0xff);
 }
 
+/* Indexed by rank, with null for those that the logs say nothing of. */
 static json_t *rank_table(const struct inquiry *inquiry)
 {
 	json_t *table = json_array();
@@ -32,11 +33,16 @@ static json_t *rank_table(const struct inquiry *inquiry)
 	for (int rank = 0; rank < inquiry->roster.world; rank++) {
 		const struct seat *seat = &inquiry->roster.seats[rank];
 
+		if (!rankset_has(&inquiry->roster.heard, rank)) {
+			json_array_append_new(table, json_null());
+			continue;
+		}
+
 		json_array_append_new(table,
-		                      json_pack("{si ss? so so sn so}", "rank", rank, "host",
+		                      json_pack("{si ss? so so so}", "rank", rank, "host",
 		                                seat->host ? name_of(inquiry, seat->host) : NULL,
 		                                "local_rank", number_or_null(seat->local), "device",
-		                                number_or_null(seat->gpu), "uuid", "bus_id",
+		                                number_or_null(seat->gpu), "bus_id",
 		                                bus_or_null(seat->bus)));
 	}
 	return table;
@@ -229,18 +235,21 @@ static enum exit_code judge(const struct inquiry *inquiry, bool has_remarks)
 
 	if (!end)
 		end = next_in_role(inquiry, ROLE_TEARDOWN, NULL);
+	if (end) {
+		json_auto_t *line = citation(digest, end);
+
+		digest_note(digest, "The first sign of the end is %s", json_string_value(line));
+	}
+	if (!doubt && digest->partial)
+		doubt = "No fault was found, but not all of the input could be used.";
+	/* The last note is the one that the reports give as the reason. */
 	if (doubt)
-		digest_note(digest, "%s", doubt);
+		json_array_append_new(digest->notes, json_string(doubt));
 	else if (!inquiry->succeeded)
 		digest_note(
 			digest,
 			"The logs do not show how the job ended, and a hang can leave no trace.");
-	if (end) {
-		json_auto_t *line = citation(digest, end);
-
-		digest_note(digest, "See %s", json_string_value(line));
-	}
-	return doubt || digest->partial ? EXIT_UNTESTED : EXIT_NO_FAULT;
+	return doubt ? EXIT_UNTESTED : EXIT_NO_FAULT;
 }
 
 json_t *conclude(struct digest *digest, int signal_received, double seconds)
