@@ -1,0 +1,133 @@
+/* The rule table: every row recognises its own line, for `explain` and for `run` alike. */
+#include "explain/keys.h"
+#include "explain/scan.h"
+#include "util/text.h"
+
+#include <check.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int rule_count(void)
+{
+	int count = 0;
+
+	while (warn_rule_at(count))
+		count++;
+	return count;
+}
+
+/* How many sightings of `rule` the text gives when it arrives `step` bytes at a time. */
+static int sightings_of(const struct warn_rule *rule, const char *text, size_t step)
+{
+	struct scanner scanner;
+	struct digest digest;
+	int count = 0;
+
+	digest_open(&digest);
+	scanner_open(&scanner, &digest);
+	scanner_begin(&scanner, "log");
+	for (size_t at = 0, length = strlen(text); at < length; at += step)
+		scanner_feed(&scanner, (struct span){text + at, LESSER(step, length - at)});
+	scanner_end(&scanner);
+	for (int i = 0; i < digest.count; i++)
+		count += digest.sightings[i].rule == rule;
+	scanner_close(&scanner);
+	digest_close(&digest);
+	return count;
+}
+
+/* These only say how to read other lines, or are kept apart from the sightings. */
+static bool leaves_a_sighting(const struct warn_rule *rule)
+{
+	return rule->topic != TOPIC_SUMMARY && rule->topic != TOPIC_LAST_ERROR &&
+	       rule->topic != TOPIC_STALL_LIST && rule->topic != TOPIC_CALL;
+}
+
+START_TEST(a_rule_is_complete)
+{
+	const struct warn_rule *rule = warn_rule_at(_i);
+	struct span key;
+
+	ck_assert_int_lt(_i, MOST_RULES);
+	ck_assert(*rule->versions && *rule->keys && *rule->example);
+	for (const char *keys = rule->keys; warn_rule_next_key(&keys, &key);)
+		ck_assert_msg(key.length >= SHORTEST_KEY, "a short key in %s", rule->keys);
+	if (rule->cause == CAUSE_NCCL_WARNING)
+		return;
+	ck_assert(rule->meaning && rule->weight > 0 && rule->weight <= 100);
+	ck_assert(rule->fix || *cause_info(rule->cause)->fix);
+}
+END_TEST
+
+START_TEST(its_keys_are_found_at_any_offset)
+{
+	struct key_hits hits;
+	struct span key;
+
+	for (const char *keys = warn_rule_at(_i)->keys; warn_rule_next_key(&keys, &key);)
+		for (int offset = 0; offset < 4; offset++) {
+			AUTO_TEXT text = text_format("%*s%.*s%*s", offset, "", (int)key.length,
+			                             key.start, KEY_PADDING, "");
+
+			keys_collect((struct span){text, strlen(text) - KEY_PADDING}, &hits);
+			ck_assert_msg(hits.rules[_i / 64] >> (_i % 64) & 1, "missed: %s", text);
+		}
+}
+END_TEST
+
+START_TEST(explain_gives_its_line_to_it)
+{
+	static const char *const prefixes[] = {"", " 12: ", "[1,3]<stdout>:",
+	                                       "2025-01-01T10:00:00.123Z n1: [rank3]: "};
+	const struct warn_rule *rule = warn_rule_at(_i);
+
+	ck_assert_msg(warn_rule_match(_i, span_of(rule->example)), "unmatched: %s", rule->example);
+	for (size_t i = 0; leaves_a_sighting(rule) && i < ARRAY_LEN(prefixes); i++) {
+		AUTO_TEXT line = text_format("%s%s\n", prefixes[i], rule->example);
+
+		ck_assert_msg(sightings_of(rule, line, i + 1) == 1, "another rule took: %s", line);
+	}
+}
+END_TEST
+
+START_TEST(run_gives_its_line_to_it)
+{
+	const struct warn_rule *rule = warn_rule_at(_i);
+
+	ck_assert_msg((warn_rule_for(rule->example) == rule) == (rule->role != ROLE_FACT),
+	              "another rule took: %s", rule->example);
+}
+END_TEST
+
+START_TEST(a_line_is_found_wherever_a_block_ends)
+{
+	const char *line = "n1:7:7 [0] init.cc:1 NCCL WARN Duplicate GPU detected\n";
+	const size_t before = (size_t)4 * LONGEST_LINE - (size_t)_i;
+	AUTO_TEXT text = must_calloc(before + strlen(line) + 1, 1);
+
+	memset(text, '\n', before);
+	memcpy(text + before, line, strlen(line) + 1);
+	ck_assert_int_eq(sightings_of(warn_rule_for(line), text, 4096), 1);
+}
+END_TEST
+
+int main(void)
+{
+	Suite *suite = suite_create("explain");
+	TCase *rules = tcase_create("rules");
+	SRunner *runner = srunner_create(suite);
+
+	tcase_add_loop_test(rules, a_rule_is_complete, 0, rule_count());
+	tcase_add_loop_test(rules, its_keys_are_found_at_any_offset, 0, rule_count());
+	tcase_add_loop_test(rules, explain_gives_its_line_to_it, 0, rule_count());
+	tcase_add_loop_test(rules, run_gives_its_line_to_it, 0, rule_count());
+	tcase_add_loop_test(rules, a_line_is_found_wherever_a_block_ends, 0, 56);
+	suite_add_tcase(suite, rules);
+	/* A child for each would compile the patterns again. */
+	srunner_set_fork_status(runner, CK_NOFORK);
+	srunner_run_all(runner, CK_ENV);
+	const int failed = srunner_ntests_failed(runner);
+
+	srunner_free(runner);
+	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
