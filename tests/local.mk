@@ -1,2 +1,3 @@
 include tests/cli/local.mk
 include tests/report/local.mk
+include tests/explain/local.mk
