@@ -16,6 +16,8 @@
 #define LONGEST_QUOTE 320
 #define QUOTED_BEFORE_KEY 160
 #define TIMES_STAND_WITHIN 120
+/* Other processes' lines can come between the two of one message. */
+#define MOST_LINES_BETWEEN 8
 /* More than fit in a known line: its meaning depends on the lines around it. */
 #define NOT_REPEATABLE (MOST_SIGHTINGS_OF_A_LINE + 1)
 
@@ -142,6 +144,7 @@ static void record(struct reader *reader, int index, const struct message *messa
 		digest_note_large_job(reader->digest);
 	if (rule->topic == TOPIC_LAST_ERROR || rule->topic == TOPIC_STALL_LIST) {
 		reader->continues = rule->topic;
+		reader->patience = MOST_LINES_BETWEEN;
 		reader->continued_speaker = message->speaker;
 		reader->latest.count = NOT_REPEATABLE;
 	} else if (rule->topic != TOPIC_SUMMARY && rule->topic != TOPIC_CALL) {
@@ -202,33 +205,47 @@ static void record_as(struct reader *reader, const struct message *message, cons
 	match_message(reader, &restated);
 }
 
-static void read_continuation(struct reader *reader, enum topic topic, struct message *message)
+static bool could_continue(const struct speaker *next, const struct speaker *first)
 {
-	static struct pattern stalled = {.source = "(^|[\\s:])\\d+!?: \\["};
+	/* PyTorch's C++ side puts the rank before only the first line of a message. */
+	return (next->rank == ABSENT || next->rank == first->rank) && next->task == first->task &&
+	       next->local == first->local && next->pid == first->pid && next->host == first->host;
+}
+
+/* False if the message is no continuation. */
+static bool read_continuation(struct reader *reader, struct message *message)
+{
+	static struct pattern stalled = {.source = "(^|[\\s:])\\d+!?: \\[[A-Za-z](?!ank\\d)"};
 	const struct span body = span_between(message->body, span_end(message->text));
 
-	if (topic == TOPIC_STALL_LIST && pattern_find(&stalled, message->text)) {
+	if (reader->continues == TOPIC_STALL_LIST) {
+		if (!pattern_find(&stalled, message->text))
+			return false;
 		/* Its "2: " is no srun label. */
 		message->speaker = reader->continued_speaker;
 		message->voice = VOICE_LOGGER;
 		record_as(reader, message, "Missing ranks: ",
 		          span_between(pattern_matched(&stalled).start, span_end(message->text)));
-		reader->continues = topic;
-	} else if (!match_message(reader, message) && topic == TOPIC_LAST_ERROR &&
-	           body.length > SHORTEST_KEY && !span_find(body, "Exception raised")) {
-		record_as(reader, message, "Last error: ", body);
+		return true;
 	}
+	if (!could_continue(&message->speaker, &reader->continued_speaker))
+		return false;
+	reader->continues = TOPIC_NONE;
+	if (!match_message(reader, message) && body.length > SHORTEST_KEY &&
+	    !span_find(body, "Exception raised"))
+		record_as(reader, message, "Last error: ", body);
+	return true;
 }
 
 static void read_messages(struct reader *reader, struct span line)
 {
 	while (line.length) {
 		struct message message = speaker_read(reader->digest, line);
-		const enum topic continues = reader->continues;
 
-		reader->continues = TOPIC_NONE;
-		if (continues)
-			read_continuation(reader, continues, &message);
+		if (reader->continues && !reader->patience--)
+			reader->continues = TOPIC_NONE;
+		if (reader->continues && read_continuation(reader, &message))
+			reader->patience = MOST_LINES_BETWEEN;
 		else
 			match_message(reader, &message);
 		line = span_between(span_end(message.text), span_end(line));

@@ -19,8 +19,10 @@ struct reader {
 	long long line;
 	/* What torchrun's summary has said so far of the process that it describes. */
 	struct speaker summary;
-	/* TOPIC_LAST_ERROR or TOPIC_STALL_LIST if the next line continues one, key or no key. */
+	/* TOPIC_LAST_ERROR or TOPIC_STALL_LIST while one of the next `patience` lines may continue
+	 * it, key or no key. */
 	enum topic continues;
+	int patience;
 	struct speaker continued_speaker;
 	/* Lines that come again with only another time are counted without being parsed. */
 	struct known_line *known;

@@ -77,8 +77,8 @@ END_TEST
 
 START_TEST(explain_gives_its_line_to_it)
 {
-	static const char *const prefixes[] = {"", " 12: ", "[1,3]<stdout>:",
-	                                       "2025-01-01T10:00:00.123Z n1: [rank3]: "};
+	static const char *const prefixes[] = {
+		"", " 12: ", "[1,3]<stdout>:", "2025-01-01T10:00:00.123Z n1: [rank3]: "};
 	const struct warn_rule *rule = warn_rule_at(_i);
 
 	ck_assert_msg(warn_rule_match(_i, span_of(rule->example)), "unmatched: %s", rule->example);
