@@ -216,7 +216,7 @@ static bool could_continue(const struct speaker *next, const struct speaker *fir
 static bool read_continuation(struct reader *reader, struct message *message)
 {
 	static struct pattern stalled = {.source = "(^|[\\s:])\\d+!?: \\[[A-Za-z](?!ank\\d)"};
-	const struct span body = span_between(message->body, span_end(message->text));
+	struct span body = span_between(message->body, span_end(message->text));
 
 	if (reader->continues == TOPIC_STALL_LIST) {
 		if (!pattern_find(&stalled, message->text))
@@ -231,6 +231,8 @@ static bool read_continuation(struct reader *reader, struct message *message)
 	if (!could_continue(&message->speaker, &reader->continued_speaker))
 		return false;
 	reader->continues = TOPIC_NONE;
+	while (body.length && *body.start == ' ')
+		body = span_between(body.start + 1, span_end(body));
 	if (!match_message(reader, message) && body.length > SHORTEST_KEY &&
 	    !span_find(body, "Exception raised"))
 		record_as(reader, message, "Last error: ", body);

@@ -69,6 +69,24 @@ static char *version_text(const struct inquiry *inquiry, const struct sighting *
 	                   name_of(inquiry, host));
 }
 
+/* With one version on both sides, a message of the wrong size was meant for another call. */
+static void suspect_crossed_set_up(struct inquiry *inquiry, const struct sighting *version)
+{
+	const struct sighting *cut = next_about(inquiry, TOPIC_TRUNCATED, NULL), *other = version;
+
+	while (other && (!other->speaker.host || other->speaker.host == version->speaker.host))
+		other = next_about(inquiry, TOPIC_NCCL_VERSION, other);
+	if (!cut || !other || !version->speaker.host)
+		return;
+	struct theory *theory = theory_add(
+		inquiry, CAUSE_COLLECTIVE_MISMATCH, cut->rule->weight + 1,
+		"the ranks disagree on the size of a set-up message, though the hosts load the same NCCL");
+
+	theory_cite(inquiry, theory, cut);
+	theory_cite(inquiry, theory, version);
+	theory_cite(inquiry, theory, other);
+}
+
 static void suspect_versions(struct inquiry *inquiry)
 {
 	const struct sighting *first = next_about(inquiry, TOPIC_NCCL_VERSION, NULL),
@@ -76,8 +94,10 @@ static void suspect_versions(struct inquiry *inquiry)
 
 	while (other && other->word == first->word)
 		other = next_about(inquiry, TOPIC_NCCL_VERSION, other);
-	if (!other)
+	if (!other) {
+		suspect_crossed_set_up(inquiry, first);
 		return;
+	}
 	AUTO_TEXT one = version_text(inquiry, first);
 	AUTO_TEXT another = version_text(inquiry, other);
 	/* One process can hold two copies of NCCL, each for communicators of its own. */

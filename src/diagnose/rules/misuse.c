@@ -37,6 +37,20 @@ static const struct warn_rule rules[] = {
               NULL, "the program needs an NCCL feature that this system lacks or has turned off",
               "Turn the feature on, or run without it.",
               "NCCL WARN Communicator does not support symmetric memory!"),
+	FAULT(CALL_FAILED, REPORTER, 55, "NCCL 2.13+",
+              "Thread creation failed|Call to pthread_create|Unable to create thread", NULL,
+              "NCCL could not start a thread",
+              "Raise ulimit -u, or the container's limit on processes.",
+              "NCCL WARN Thread creation failed: Resource temporarily unavailable"),
+	FAULT(CALL_FAILED, REPORTER, 46, "NCCL 2.9+", "GDRCOPY failure|GDRCOPY lib|NCCL WARN gdr_",
+              NULL, "a call to GDRCopy failed",
+              "Load the gdrdrv module, or unset NCCL_GDRCOPY_ENABLE.",
+              "NCCL WARN gdr_pin_buffer(addr 7f00, size 65536) failed: 22"),
+	FAULT(CALL_FAILED, NOBODY, 36, "NCCL 2.17+",
+              "UDS: Binding|UDS: Cannot|UDS: Receiving|UDS: Sending|UDS: Socket", NULL,
+              "two ranks of a host could not pass a memory handle over a Unix socket",
+              "Give the ranks of a host one network namespace. NCCL_CUMEM_ENABLE=0 avoids that socket.",
+              "NCCL WARN UDS: Sending data over socket /tmp/nccl-socket-1-ab failed : No such file or directory (2)"),
 };
 
 const struct rule_part misuse_rules = {rules, ARRAY_LEN(rules)};

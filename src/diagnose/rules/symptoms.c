@@ -35,7 +35,8 @@ static const struct warn_rule rules[] = {
              "n1:7:9 [0] NCCL INFO group.cc:64 (ncclAsyncJobMain) -> 2 [Async thread]"),
 	SIGN(ECHO, NONE, "NCCL 2.12+",
              "Failed to execute operation|Error encountered progressing|Proxy Call to rank|call to tpRank|is in abort state|ncclAsyncJobComplete: job|"
-             "commDestroySync: comm|commReclaim: |ncclProxyStop: comm|socket progress error|hostStreamPlanCallback() failed|proxyDestroy failed|: socket state (|wrong socket state",
+             "commDestroySync: comm|commReclaim: |ncclProxyStop: comm|socket progress error|hostStreamPlanCallback() failed|proxyDestroy failed|: socket state (|wrong socket state|"
+             ": pass NULL socket|: socket is invalid|: invalid socket|unexpected socket state|] Failed to set CUDA device",
              NULL,
              "NCCL WARN [Proxy Service 0] Failed to execute operation Connect from rank 0, retcode 2"),
 	SIGN(UNKNOWN, NONE, "NCCL 2, UCX, libfabric",
