@@ -111,7 +111,12 @@ static const struct sighting *collision_in_barrier(const struct inquiry *inquiry
 	const struct sighting *duplicate = first_fault(inquiry, CAUSE_DUPLICATE_GPU);
 
 	if (!duplicate)
+		duplicate = next_about(inquiry, TOPIC_INVALID_USAGE, NULL);
+	if (!duplicate)
 		return NULL;
+	if (duplicate->rule->topic == TOPIC_GPU_BUSY &&
+	    next_about(inquiry, TOPIC_BARRIER_FRAME, NULL))
+		return duplicate;
 	for (const struct sighting *seen = NULL; (seen = next_guess(inquiry, seen));)
 		if (seen->gpu != ABSENT)
 			return all_guessed_alike(inquiry, duplicate->speaker.host) ? duplicate

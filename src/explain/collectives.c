@@ -275,7 +275,7 @@ void suspect_collectives(struct inquiry *inquiry)
 	struct vote *votes = must_realloc(NULL, (size_t)2 * MAX_RANKS, sizeof(*votes));
 	struct ballot ballot = {.votes = votes}, members = {.votes = votes + MAX_RANKS};
 
-	if (!waits_in_subgroups(inquiry))
+	if (scope_of_waits(inquiry) != SCOPE_SEVERAL)
 		compare_waits(inquiry, &ballot);
 	compare_calls(inquiry, &ballot, &members);
 	free(votes);

@@ -61,6 +61,23 @@ bool role_comes_before(enum role role, const struct sighting *seen)
 	return seen->roles_before >> role & 1;
 }
 
+bool failed_in_set_up(const struct inquiry *inquiry)
+{
+	return (inquiry->troubled || next_about(inquiry, TOPIC_INIT_START, NULL)) &&
+	       !inquiry->worked && !next_about(inquiry, TOPIC_INIT_COMPLETE, NULL);
+}
+
+bool communication_failed(const struct inquiry *inquiry)
+{
+	static const enum role roles[] = {ROLE_FAULT, ROLE_LOST_PEER, ROLE_WAIT, ROLE_ECHO,
+	                                  ROLE_UNKNOWN};
+
+	for (size_t i = 0; i < ARRAY_LEN(roles); i++)
+		if (next_in_role(inquiry, roles[i], NULL))
+			return true;
+	return false;
+}
+
 struct rankset other_ranks(const struct inquiry *inquiry, const struct rankset *ranks)
 {
 	struct rankset others = {0};
@@ -147,7 +164,8 @@ void inquiry_open(struct inquiry *inquiry, struct digest *digest)
 	suspect_waits(inquiry);
 	suspect_collectives(inquiry);
 	suspect_binding(inquiry);
-	suspect_setup(inquiry);
+	suspect_skew(inquiry);
+	suspect_paths(inquiry);
 	qsort(inquiry->theories, (size_t)inquiry->theory_count, sizeof(*inquiry->theories),
 	      heaviest_first);
 }

@@ -10,6 +10,14 @@
 /* The weight of a theory that is no more than a warning, whatever else the logs hold. */
 #define ONLY_A_WARNING 0
 
+/* The process groups that ranks wait in. Sequence numbers and "[Rank N]" count within one. */
+enum scope {
+	SCOPE_JOB,
+	SCOPE_FIRST_RANKS, /* one that numbers its ranks as the job does, and may hold them all */
+	SCOPE_ONE_GROUP,
+	SCOPE_SEVERAL,
+};
+
 struct theory {
 	enum cause cause;
 	int weight;
@@ -50,6 +58,9 @@ struct rankset ranks_in_role(const struct inquiry *inquiry, enum role role);
 /* False across files, whose order says nothing. */
 bool comes_before(const struct sighting *first, const struct sighting *second);
 bool role_comes_before(enum role role, const struct sighting *seen);
+bool failed_in_set_up(const struct inquiry *inquiry);
+/* Something that NCCL itself did went wrong, as against the program or its launcher. */
+bool communication_failed(const struct inquiry *inquiry);
 /* The ranks of the job that are not in `ranks`. */
 struct rankset other_ranks(const struct inquiry *inquiry, const struct rankset *ranks);
 const char *name_of(const struct inquiry *inquiry, int name);
@@ -69,10 +80,11 @@ void suspect_deaths(struct inquiry *inquiry);
 void suspect_waits(struct inquiry *inquiry);
 void suspect_collectives(struct inquiry *inquiry);
 void suspect_binding(struct inquiry *inquiry);
-void suspect_setup(struct inquiry *inquiry);
+void suspect_skew(struct inquiry *inquiry);
+void suspect_paths(struct inquiry *inquiry);
 /* The one process that the launcher saw fail, if no rank complains of another. */
 int lone_failed_rank(const struct inquiry *inquiry);
-bool waits_in_subgroups(const struct inquiry *inquiry);
+enum scope scope_of_waits(const struct inquiry *inquiry);
 bool stays_a_warning(const struct sighting *seen);
 
 #endif

@@ -12,9 +12,11 @@ enum link {
 	PID_OF_MEMBER,
 	GPU_OF_MEMBER,
 	RANK_OF_BUS,
+	RANK_OF_SHORT_BUS, /* by the one byte that older nccl-tests print */
 	RANK_OF_DEVICE,
 	RANK_OF_HOST,
 	RANK_OF_LOCAL,
+	RANK_OF_MEMBER,
 	RANK_OF_PID,
 	RANK_OF_HOSTLESS_PID,
 };

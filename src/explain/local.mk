@@ -40,13 +40,14 @@ libexplain_a_SOURCES = \
 	%D%/links.h \
 	%D%/map.c \
 	%D%/map.h \
+	%D%/paths.c \
 	%D%/reader.c \
 	%D%/reader.h \
 	%D%/roster.c \
 	%D%/roster.h \
 	%D%/scan.c \
 	%D%/scan.h \
-	%D%/setup.c \
+	%D%/skew.c \
 	%D%/speaker.c \
 	%D%/speaker.h \
 	%D%/survival.c \

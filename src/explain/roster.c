@@ -115,7 +115,7 @@ static uint64_t process_hash(const struct speaker *who)
 	return hash_pair((uint64_t)who->host, (uint64_t)who->pid);
 }
 
-static void learn(struct roster *roster, const struct sighting *seen)
+static void learn(struct roster *roster, const struct digest *digest, const struct sighting *seen)
 {
 	const struct speaker *who = &seen->speaker;
 	struct map *links = &roster->links;
@@ -134,6 +134,12 @@ static void learn(struct roster *roster, const struct sighting *seen)
 	link_set(links, RANK_OF_DEVICE, process_hash(who), seen->gpu, rank);
 	link_set(links, RANK_OF_BUS, (uint64_t)who->host, seen->bus, rank);
 	link_set(links, RANK_OF_BUS, ANY_HOST, seen->bus, rank);
+	if (!seen->word)
+		return;
+	const long bus = strtol(digest_name_text(digest, seen->word), NULL, 16);
+
+	link_set(links, RANK_OF_SHORT_BUS, (uint64_t)who->host, bus, rank);
+	link_set(links, RANK_OF_SHORT_BUS, ANY_HOST, bus, rank);
 }
 
 int roster_rank_of(const struct roster *roster, const struct speaker *who)
@@ -262,8 +268,13 @@ static int rank_on_gpu(const struct roster *roster, const struct sighting *seen)
 	const struct speaker *who = &seen->speaker;
 	int rank = NO_RANK;
 
-	if (who->host || roster->host_count <= 1)
+	if (who->host || roster->host_count <= 1) {
 		rank = link_get(&roster->links, RANK_OF_BUS, (uint64_t)who->host, seen->bus);
+		/* Without a PCI domain, the byte names the GPU. */
+		if (rank == NO_RANK)
+			rank = link_get(&roster->links, RANK_OF_SHORT_BUS, (uint64_t)who->host,
+			                seen->bus >> 8);
+	}
 	if (rank != NO_RANK)
 		return rank;
 	rank = link_get(&roster->links, RANK_OF_PID, (uint64_t)who->host, who->pid);
@@ -299,7 +310,7 @@ void roster_build(struct roster *roster, struct digest *digest)
 			trust.init_lines && is_init(seen) && seen->world >= roster->world;
 
 		seen->rank = is_whole_job ? seen->speaker.member : seen->speaker.rank;
-		learn(roster, seen);
+		learn(roster, digest, seen);
 	}
 	roster->world_stated &= trust.init_lines;
 	weigh_numbers(&trust, roster, digest);
@@ -308,7 +319,7 @@ void roster_build(struct roster *roster, struct digest *digest)
 		for (struct sighting *seen = digest->sightings; seen < end; seen++)
 			if (seen->rank == NO_RANK) {
 				seen->rank = infer_rank(roster, &trust, digest, seen);
-				learn(roster, seen);
+				learn(roster, digest, seen);
 			}
 	seat_ranks(roster, digest);
 	for (struct sighting *seen = digest->sightings; seen < end; seen++)

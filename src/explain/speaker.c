@@ -24,6 +24,10 @@ static struct pattern prefix = {
 		"\\[\\S+@\\d+,(?<task>\\d+)\\]<std\\w+>:|"
 		/* torchrun --tee */
 		"\\[[a-z_]+(?<local>\\d+)\\]:|"
+		/* SageMaker */
+		"\\[\\d+,mpirank:(?<task>\\d+),(?<host>" NAME ")\\]<std\\w+>:|"
+		/* vLLM's workers, where the number is the whole engine's */
+		"\\((VllmWorker rank=|Worker_TP)(?<member>\\d+) pid=(?<pid>\\d+)\\)|"
 		/* Ray and vLLM */
 		"\\([^()]{0,120}?pid=(?<pid>\\d+)(, ip=(?<host>[\\d.]+))?\\)|"
 		/* kubectl --prefix, docker compose, Docker's JSON */
@@ -58,7 +62,7 @@ static struct pattern next_message = {
 static struct pattern logger = {
 	.source =
 		"NCCL WARN|UCX  |UCX ERROR|libfabric:|NVRM: |mlx5_core|^ *\\[W|Warning: |WARNING|missing ranks|"
-		"\\b[IWE] \\S+\\.cc"};
+		"\\b[IWE] \\S+\\.cc|mode is UNAVAILABLE"};
 
 static void update_id(int *id, struct digest *digest, const struct pattern *pattern,
                       enum capture capture)

@@ -13,6 +13,8 @@ struct outlook {
 	long long *success;
 	/* For each process, the last sighting of it completing NCCL's set-up. */
 	struct map set_up;
+	/* Likewise, of it destroying a communicator. */
+	struct map wound_up;
 	bool ended_badly, failed;
 };
 
@@ -62,6 +64,9 @@ static bool was_outlived(const struct inquiry *inquiry, const struct outlook *ou
 	if ((serious ? file->steady_progress : file->progress) > seen->last_line ||
 	    (file->ends_well && file->lines > seen->last_line))
 		return true;
+	if (seen->rule->role == ROLE_UNKNOWN &&
+	    map_get(&outlook->wound_up, process_of(seen)) > seen - inquiry->digest->sightings)
+		return true;
 	/* Ranks that leave at different moments see each other's sockets close. */
 	return inquiry->succeeded && (!serious || !success || success > seen->last_line);
 }
@@ -83,6 +88,8 @@ static void survey(struct inquiry *inquiry, struct outlook *outlook)
 		}
 		if (seen->rule->topic == TOPIC_INIT_COMPLETE)
 			*map_slot(&outlook->set_up, process_of(seen)) = i;
+		if (seen->rule->topic == TOPIC_DESTROYED)
+			*map_slot(&outlook->wound_up, process_of(seen)) = i;
 		outlook->ended_badly |=
 			!seen->only_logged &&
 			(role == ROLE_DEATH || role == ROLE_TEARDOWN || role == ROLE_WAIT);
@@ -121,4 +128,5 @@ void mark_survived(struct inquiry *inquiry)
 	}
 	free(outlook.success);
 	map_clear(&outlook.set_up);
+	map_clear(&outlook.wound_up);
 }

@@ -1,6 +1,7 @@
 /* Ranks that time out are victims. The culprit is the one that is named, behind, or silent. */
 #include "explain/inquiry.h"
 
+#include "explain/links.h"
 #include "util/text.h"
 
 #include <limits.h>
@@ -48,18 +49,31 @@ static void suspect_named(struct inquiry *inquiry)
 	theory->ranks = listed;
 }
 
-/* Sequence numbers and "[Rank N]" count within a process group. */
-bool waits_in_subgroups(const struct inquiry *inquiry)
+enum scope scope_of_waits(const struct inquiry *inquiry)
 {
+	bool renumbered = false, several = false;
+	struct map ranks_by_member = {0};
+	int group = ABSENT;
+
 	for (int i = 0; i < inquiry->digest->count; i++) {
 		const struct sighting *seen = &inquiry->digest->sightings[i];
 		const struct speaker *who = &seen->speaker;
 
-		if ((seen->rule->role == ROLE_WAIT || seen->rule->topic == TOPIC_ENQUEUED) &&
-		    (who->group > 0 || (who->member != ABSENT && who->member != seen->rank)))
-			return true;
+		if ((seen->rule->role != ROLE_WAIT && seen->rule->topic != TOPIC_ENQUEUED) ||
+		    who->member == ABSENT)
+			continue;
+		/* Groups of one kind share their number, so a second "Rank 0" is another group's.
+		 */
+		several |=
+			!link_set(&ranks_by_member, RANK_OF_MEMBER, 0, who->member, seen->rank) ||
+			(group != ABSENT && who->group != ABSENT && who->group != group);
+		renumbered |= who->member != seen->rank;
+		group = GREATER(group, who->group);
 	}
-	return false;
+	map_clear(&ranks_by_member);
+	if (several || (renumbered && group <= 0))
+		return SCOPE_SEVERAL;
+	return renumbered ? SCOPE_ONE_GROUP : group > 0 ? SCOPE_FIRST_RANKS : SCOPE_JOB;
 }
 
 /* When one rank times out, PyTorch has every rank say how far it got. */
@@ -147,7 +161,7 @@ static const struct sighting *heaviest_wait(const struct inquiry *inquiry)
 	return best;
 }
 
-static void suspect_silent(struct inquiry *inquiry, const struct sighting *wait, bool comparable)
+static void suspect_silent(struct inquiry *inquiry, const struct sighting *wait, enum scope scope)
 {
 	struct rankset waiters = ranks_in_role(inquiry, ROLE_WAIT),
 		       accounted = ranks_in_role(inquiry, ROLE_LOST_PEER);
@@ -159,7 +173,9 @@ static void suspect_silent(struct inquiry *inquiry, const struct sighting *wait,
 	rankset_add_all(&accounted, &waiters);
 	const struct rankset silent = other_ranks(inquiry, &accounted);
 
-	if (!comparable)
+	/* Ranks above the last that waits need not belong to the group. */
+	if (scope > SCOPE_FIRST_RANKS ||
+	    (scope == SCOPE_FIRST_RANKS && !rankset_has(&waiters, inquiry->roster.world - 1)))
 		return;
 	if (wait->rule->topic == TOPIC_UNIQUE_ID) {
 		/* The id comes from rank 0, except for a pair of ranks, whose key is "A:B". */
@@ -230,11 +246,11 @@ void suspect_waits(struct inquiry *inquiry)
 {
 	const struct sighting *wait = heaviest_wait(inquiry);
 	const struct sighting *limit = next_about(inquiry, TOPIC_TIME_LIMIT, NULL);
-	const bool comparable = !waits_in_subgroups(inquiry);
+	const enum scope scope = scope_of_waits(inquiry);
 
 	suspect_named(inquiry);
-	if (wait && !(comparable && suspect_behind(inquiry)))
-		suspect_silent(inquiry, wait, comparable);
+	if (wait && !(scope != SCOPE_SEVERAL && suspect_behind(inquiry)))
+		suspect_silent(inquiry, wait, scope);
 	suspect_unfinished_set_up(inquiry);
 	suspect_unfinished_joining(inquiry);
 	if (limit && !inquiry->worked && inquiry->roster.world)

@@ -10,6 +10,8 @@ static const struct warn_rule rules[] = {
              "NCCL INFO ncclCommInitRank comm 0x5a rank 1 nranks 4 cudaDev 1 nvmlDev 1 busId 2b000 commId 0x7 - Init START"),
 	FACT(INIT_COMPLETE, "NCCL 2.3+", "Init COMPLETE| - COMPLETE", COMMUNICATOR,
              "NCCL INFO comm 0x5a rank 1 nranks 4 cudaDev 1 busId 2b000 - Init COMPLETE"),
+	FACT(DESTROYED, "NCCL 2.9+", "Destroy COMPLETE", NULL,
+             "NCCL INFO comm 0x5a rank 1 nranks 4 cudaDev 1 busId 2b000 - Destroy COMPLETE"),
 	FACT(CALL, "NCCL 2.4+", ": opCount ", NULL,
              "n1:7:7 [0] NCCL INFO AllReduce: opCount 0 sendbuff 0x1 recvbuff 0x1 count 8 datatype 7 op 0 root 0 comm 0x5a [nranks=2] stream 0x2"),
 	FACT(NCCL_VERSION, "NCCL 2", "NCCL version |using nccl==",
@@ -35,7 +37,7 @@ static const struct warn_rule rules[] = {
 	FACT(LAST_ERROR, "PyTorch 1.13+", "Last error:", "Last error:\\s*$", "Last error:"),
 	FACT(IDENTITY, "nccl-tests", " device  | device 1",
              "Rank +(?<rank>\\d+) (Group +\\d+ )?Pid +(?<pid>\\d+) on +" HOST
-             " device +(?<gpu>\\d+) \\[((?<bus>\\w+:\\w+:\\w+)|0x)",
+             " device +(?<gpu>\\d+) \\[((?<bus>\\w+:\\w+:\\w+)|0x(?<word>\\w+))",
              "#  Rank  1 Group  0 Pid   4410 on  n1 device  1 [0000:2b:00] NVIDIA H100"),
 	FACT(IDENTITY, "vLLM 0.8+", "in world size ",
              "rank (?<rank>\\d+) in world size (?<world>\\d+)",

@@ -4,7 +4,8 @@
 static const struct warn_rule rules[] = {
 	HARMLESS(
 		"NCCL 2",
-		"Failed to open libibverbs|Failed to open libmlx5|dlvsym failed on|NET/IB : No device found",
+		"Failed to open libibverbs|Failed to open libmlx5|dlvsym failed on|NET/IB : No device found|"
+		"ibv_get_device_list failed",
 		NULL, "there is no InfiniBand support here, so NCCL uses sockets between hosts",
 		"NCCL WARN Failed to open libibverbs.so[.1]"),
 	HARMLESS(
@@ -40,7 +41,7 @@ static const struct warn_rule rules[] = {
 	HARMLESS(
 		"NCCL 2.5+",
 		"Cannot initialize CollNet|CollNet currently only supports|falling back to simple order|No NVML device handle|"
-		"No NVML, trying|not dumping topology|due to old driver, disabling|using dlid as fallback|Could not find real path of|"
+		"No NVML, trying|not dumping topology|due to old driver, disabling|using dlid as fallback|"
 		"Could not open XML|has incompatible version|Failed to open libgdrapi|failed to NET register|failed to NVLS register|"
 		"failed to IPC register|COLLNET failed to register",
 		NULL, "NCCL does without an optional feature",

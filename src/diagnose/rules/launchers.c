@@ -37,8 +37,8 @@ static const struct warn_rule rules[] = {
               "  exitcode  : -11 (pid: 4412)"),
 	DEATH(NONE, 12, "torchrun 1.10+", SUMMARY_END_KEY, SUMMARY("-?\\d+"), HAS_EXITED,
               "  exitcode  : 1 (pid: 4412)"),
-	SIGN(TEARDOWN, STOPPED_PID, "torchrun 1.9+", "closing signal SIG", "process (?<pid>\\d+)",
-             "Sending process 4411 closing signal SIGTERM"),
+	SIGN(TEARDOWN, STOPPED_PID, "torchrun 1.9+", "closing signal SIG|forcefully exiting via",
+             "process (?<pid>\\d+)", "Sending process 4411 closing signal SIGTERM"),
 	DEATH(KILLED, 65, "torch.multiprocessing", "terminated with signal SIG",
               "rocess (?<local>\\d+) terminated with signal SIG(KILL|SEGV|ILL|FPE)",
               "a process was killed or crashed",
@@ -78,6 +78,12 @@ static const struct warn_rule rules[] = {
               "(\\[rank: (?<local>\\d+)\\] )?Child process with PID (?<pid>\\d+) terminated with code -(9|11)\\b",
               "a process was killed or crashed",
               "[rank: 2] Child process with PID 4412 terminated with code -9."),
+	DEATH(TASK_KILLED, 65, "horovodrun", "exit with status code",
+              "Process (?<task>\\d+) exit with status code (13[79]|-9|-11)\\b",
+              "a process was killed or crashed", "Process 2 exit with status code 137."),
+	DEATH(NONE, 12, "horovodrun", "exit with status code",
+              "Process (?<task>\\d+) exit with status code (1|2|134)\\b", HAS_EXITED,
+              "Process 2 exit with status code 1."),
 	/* Hydra also reports the processes that it killed itself, so these name nobody. DeepSpeed
          * prints its last command, whichever process failed. */
 	DEATH(KILLED, 43, "MPICH, DeepSpeed, torch.distributed.launch",
@@ -101,7 +107,7 @@ static const struct warn_rule rules[] = {
 	SIGN(TEARDOWN, NONE, "Slurm, Open MPI, MPICH, DeepSpeed, torchrun, pdsh",
              "CANCELLED AT|srun: Terminating|Job step aborted|srun: error: |Killing subprocess|exits with return code = |ssh exited with exit code|"
              "BAD TERMINATION OF|non-zero exit code|non-zero exit status|non-zero status|ChildFailedError|death signal, shutting|SignalException|KeyboardInterrupt|Aborted (core dumped)|"
-             " died from signal |Forcefully terminating all other",
+             " died from signal |Forcefully terminating all other|Terminating remaining workers",
              NULL, "slurmstepd: error: *** STEP 77.0 ON n1 CANCELLED AT 2025-01-01T10:00:00 ***"),
 };
 

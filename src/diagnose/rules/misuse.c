@@ -27,7 +27,8 @@ static const struct warn_rule rules[] = {
 	FAULT(CALL_FAILED, NOBODY, 50, "NCCL 2.6+",
               "XML Parse|XML Mismatch|XML Topology has wrong|XML Graph has wrong|XML Import Channel|XML parser is limited|too many XML |"
               "Could not find any local path|No path computed to go|could not find CPU|does not loop back to start|does not contain rank|Add NVLink error|"
-              "Add PCI Link error|Could not find NET with id|Could not find NIC for rank|too many nodes of type|too many Topo links|Attribute busid of node",
+              "Add PCI Link error|Could not find NET with id|Could not find NIC for rank|too many nodes of type|too many Topo links|Attribute busid of node|"
+              "Could not find real path of",
               NULL, "NCCL cannot make sense of the host's topology",
               "Check NCCL_TOPO_FILE and NCCL_GRAPH_FILE, and that /sys in a container or virtual machine shows the real devices.",
               "NCCL WARN Could not find any local path from gpu 0 to net."),

@@ -47,6 +47,11 @@ static const struct warn_rule rules[] = {
               "an RDMA connection could not be set up",
               "On RoCE, check NCCL_IB_GID_INDEX against show_gids, and that the adapters in NCCL_IB_HCA can reach each other.",
               "NCCL WARN Call to ibv_modify_qp failed with 110 Connection timed out, on dev mlx5_0:1"),
+	RULE(FAULT, VERBS_OBJECT, IB_TRANSPORT_ERROR, NOBODY, 50, "NCCL 2",
+             "Call to ibv_create_|Call to ibv_reg_", NULL,
+             "the RDMA adapter refused a queue or a memory region",
+             "Check ulimit -l inside the job, and nvidia-peermem. NCCL_NET_GDR_LEVEL=LOC avoids registering GPU memory.",
+             "NCCL WARN Call to ibv_reg_mr_iova2 failed with error Bad address"),
 	FAULT(IB_TRANSPORT_ERROR, NOBODY, 50, "NCCL 2",
               "async fatal event|Got async e|Got non-fatal async|encountered a fatal error (detected|Call to ibv_|ibv_post_send() failed|ibv_post_recv() failed|"
               "mlx5dv_create_qp failed|NET/MLX5: Call to|The error is fatal|Could not find a replacement QP|find a functional device|number of probing attempts",

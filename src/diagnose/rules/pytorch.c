@@ -5,7 +5,7 @@
 
 static const struct warn_rule rules[] = {
 	WAIT(WATCHDOG, HANG, 24, "PyTorch 1.7+", "collective operation timeout|before timing out",
-             "^.*SeqNum=(?<number>\\d+), OpType=(?<word>\\w+)(, NumelIn=(?<size>\\d+))?|operation timeout",
+             "^.*WorkNCCL\\((SeqNum=(?<number>\\d+), )?OpType=(?<word>\\w+)(, NumelIn=(?<size>\\d+))?|operation timeout",
              "a collective did not finish in time",
              "[Rank 1] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=7, OpType=ALLREDUCE, NumelIn=64, NumelOut=64, Timeout(ms)=600000) ran for 600010 milliseconds before timing out."),
 	WAIT(UNIQUE_ID, RANK_MISSING, 38, "PyTorch 1.11+", "retrieving ncclUniqueId from",
@@ -33,6 +33,9 @@ static const struct warn_rule rules[] = {
              "on rank: (?<rank>\\d+)|/(?<world>\\d+) clients|Rendezvous|all ranks|DEADLINE_EXCEEDED",
              "not every rank came to the job's first meeting",
              "DistStoreError: Timed out after 601 seconds waiting for clients. 3/4 clients joined."),
+	WAIT(REFUSED, RANK_MISSING, 28, "PyTorch 1.11+", "while trying to connect to (",
+             "connect to \\((?<word>[^,]+),", "the store did not answer in time",
+             "The client socket has timed out after 900s while trying to connect to (n0, 29500)."),
 	WAIT(NONE, RANK_MISSING, 28, "PyTorch",
              "client socket has timed out|Socket Timeout|wait timeout after|connect() timed out|waitForInput: poll for socket",
              NULL, "the store, or a key in it, did not appear in time",

@@ -3,7 +3,6 @@
 
 #include "util/text.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -11,31 +10,8 @@
 #define EXPLAINS_DISAGREEMENT_WEIGHT 83
 #define VERSIONS_IN_SET_UP_WEIGHT 73
 #define OLD_DRIVER_WEIGHT 64
-#define UNROUTABLE_WEIGHT 58
 #define VERSIONS_BEFORE_WORK_WEIGHT 49
 #define SETTINGS_WEIGHT 47
-#define FIRST_TRANSFER_WEIGHT 46
-#define OTHER_SUBNET_WEIGHT 40
-/* A program makes a few collectives while it wraps its model. */
-#define FIRST_COLLECTIVES 3
-
-static bool failed_in_set_up(const struct inquiry *inquiry)
-{
-	return (inquiry->troubled || next_about(inquiry, TOPIC_INIT_START, NULL)) &&
-	       !inquiry->worked && !next_about(inquiry, TOPIC_INIT_COMPLETE, NULL);
-}
-
-/* Something that NCCL itself did went wrong, as against the program or its launcher. */
-static bool communication_failed(const struct inquiry *inquiry)
-{
-	static const enum role roles[] = {ROLE_FAULT, ROLE_LOST_PEER, ROLE_WAIT, ROLE_ECHO,
-	                                  ROLE_UNKNOWN};
-
-	for (size_t i = 0; i < ARRAY_LEN(roles); i++)
-		if (next_in_role(inquiry, roles[i], NULL))
-			return true;
-	return false;
-}
 
 /* A line that shows the ranks expecting different bytes of each other. */
 static const struct sighting *disagreement(const struct inquiry *inquiry)
@@ -192,114 +168,10 @@ static void suspect_settings(struct inquiry *inquiry)
 	map_clear(&first);
 }
 
-/* Loopback, a container bridge or link-local: of no use from another host. */
-static bool is_local_only(const char *address)
-{
-	static struct pattern local_only = {
-		.source =
-			"^(lo|docker\\d+|virbr\\d+|veth\\w+|br-\\w+|cni\\d+):|"
-			"(^|:)(127\\.|169\\.254\\.|172\\.17\\.0\\.1$|192\\.168\\.122\\.1$|fe80:)"};
-
-	return pattern_find(&local_only, span_of(address));
-}
-
-/* Ranks of one host use 127.0.0.1 by choice, and the other such addresses by accident. */
-static const struct sighting *refused_at_local_address(const struct inquiry *inquiry)
-{
-	for (const struct sighting *seen = NULL;
-	     (seen = next_about(inquiry, TOPIC_REFUSED, seen));) {
-		const char *address = name_of(inquiry, seen->word);
-
-		if (is_local_only(address) &&
-		    (inquiry->roster.host_count > 1 || strcmp(address, "127.0.0.1")))
-			return seen;
-	}
-	return NULL;
-}
-
-static void suspect_local_addresses(struct inquiry *inquiry)
-{
-	const struct sighting *refused = next_about(inquiry, TOPIC_REFUSED, NULL), *address = NULL;
-	const bool stalled =
-		next_about(inquiry, TOPIC_INIT_START, NULL) || communication_failed(inquiry);
-
-	if (inquiry->worked || !stalled ||
-	    (next_about(inquiry, TOPIC_INIT_COMPLETE, NULL) && !refused))
-		return;
-	while (inquiry->roster.host_count > 1 &&
-	       (address = next_about(inquiry, TOPIC_ADDRESS, address)) &&
-	       !is_local_only(name_of(inquiry, address->word)))
-		;
-	if (!address && !(address = refused_at_local_address(inquiry)))
-		return;
-	struct theory *theory =
-		theory_add(inquiry, CAUSE_WRONG_INTERFACE, UNROUTABLE_WEIGHT,
-	                   "the job uses %s, which cannot be reached from another host",
-	                   name_of(inquiry, address->word));
-
-	theory_cite(inquiry, theory, address);
-	theory_cite(inquiry, theory, refused);
-}
-
-/* The first byte of the IPv4 address in "eth0:10.0.0.4", or 0. */
-static long first_byte(const struct inquiry *inquiry, const struct sighting *seen)
-{
-	const char *colon = strrchr(name_of(inquiry, seen->word), ':');
-
-	return colon && strchr(colon, '.') ? strtol(colon + 1, NULL, 10) : 0;
-}
-
-static void suspect_subnets(struct inquiry *inquiry)
-{
-	const struct sighting *first = next_about(inquiry, TOPIC_ADDRESS, NULL), *other = first;
-
-	if (!first || !failed_in_set_up(inquiry) || !first_byte(inquiry, first))
-		return;
-	while (other &&
-	       (other->speaker.host == first->speaker.host || !first_byte(inquiry, other) ||
-	        first_byte(inquiry, other) == first_byte(inquiry, first)))
-		other = next_about(inquiry, TOPIC_ADDRESS, other);
-	if (!other)
-		return;
-	struct theory *theory =
-		theory_add(inquiry, CAUSE_WRONG_INTERFACE, OTHER_SUBNET_WEIGHT,
-	                   "set-up failed, and the hosts chose unrelated networks: %s and %s",
-	                   name_of(inquiry, first->word), name_of(inquiry, other->word));
-
-	theory_cite(inquiry, theory, first);
-	theory_cite(inquiry, theory, other);
-}
-
-/* ACS or an IOMMU lets GPUs map each other's memory, and then drops what they write. */
-static void suspect_peer_to_peer(struct inquiry *inquiry)
-{
-	const struct sighting *path = next_about(inquiry, TOPIC_P2P_PATH, NULL), *stuck = NULL;
-	const struct rankset waiters = ranks_in_role(inquiry, ROLE_WAIT);
-
-	if (!path || inquiry->worked || inquiry->roster.host_count > 1 ||
-	    other_ranks(inquiry, &waiters).count)
-		return;
-	for (const struct sighting *seen = NULL; (seen = next_about(inquiry, TOPIC_WATCHDOG, seen));
-	     stuck = seen)
-		if (seen->number > FIRST_COLLECTIVES)
-			return;
-	if (!stuck)
-		return;
-	struct theory *theory = theory_add(
-		inquiry, CAUSE_P2P_UNAVAILABLE, FIRST_TRANSFER_WEIGHT,
-		"every rank entered the first collective, and it never finished over P2P");
-
-	theory_cite(inquiry, theory, stuck);
-	theory_cite(inquiry, theory, path);
-}
-
-void suspect_setup(struct inquiry *inquiry)
+void suspect_skew(struct inquiry *inquiry)
 {
 	suspect_versions(inquiry);
 	suspect_driver(inquiry);
 	suspect_settings(inquiry);
 	suspect_networks(inquiry);
-	suspect_local_addresses(inquiry);
-	suspect_subnets(inquiry);
-	suspect_peer_to_peer(inquiry);
 }
