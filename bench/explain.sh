@@ -11,8 +11,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 # training: progress lines, and a warning now and then.  info: NCCL_DEBUG=INFO.
-# coll: a line for each collective.  flood: one error from every rank, again and again.
-# distinct: warnings that all differ, the worst case.
+# coll: a line for each collective.  flood: one error from every rank but the killed one, again
+# and again.  distinct: warnings that all differ, the worst case.
 generate() {
 	awk -v shape="$1" -v bytes=$((mib << 20)) 'BEGIN {
 		for (n = 0; bytes > 0; n++) {
@@ -24,7 +24,7 @@ generate() {
 					" busId " rank % 8 + 1 "b000 - Init COMPLETE"
 			else if (shape == "distinct" || n % 10007 == 0)
 				line = who " misc/socket.cc:50 NCCL WARN request " n " was retried"
-			else if (shape == "flood")
+			else if (shape == "flood" && rank != 27)
 				line = "[rank" rank "]:[W101 " time " TCPStore.cpp:106] [c10d] sendBytes failed " \
 					"on SocketImpl(fd=61, addr=[n1]:50412, remote=[n0]:29500): Broken pipe"
 			else if (shape == "coll")

@@ -16,10 +16,7 @@ struct cursor {
 
 struct calls *calls_open(void)
 {
-	struct calls *calls = must_calloc(1, sizeof(*calls));
-
-	calls->series = must_realloc(NULL, MOST_SERIES, sizeof(*calls->series));
-	return calls;
+	return must_calloc(1, sizeof(struct calls));
 }
 
 void calls_close(struct calls *calls)
@@ -97,6 +94,7 @@ static struct series *begin_series(struct digest *digest, struct span line, uint
 		line = span_between(span_end(message.text), span_end(line));
 		message = speaker_read(digest, line);
 	}
+	MAKE_ROOM(calls->series, calls->count);
 	calls->series[calls->count] = (struct series){
 		.speaker = message.speaker,
 		.nranks = nranks,

@@ -18,14 +18,10 @@
 
 void digest_open(struct digest *digest)
 {
-	*digest = (struct digest){
-		.names = must_realloc(NULL, MOST_NAMES, sizeof(*digest->names)),
-		.files = must_realloc(NULL, MOST_FILES, sizeof(*digest->files)),
-		.sightings = must_realloc(NULL, MOST_SIGHTINGS + MOST_RULES * ALWAYS_KEPT_OF_A_RULE,
-	                                  sizeof(*digest->sightings)),
-		.calls = calls_open(),
-		.notes = json_array(),
-	};
+	*digest = (struct digest){.calls = calls_open(), .notes = json_array()};
+	MAKE_ROOM(digest->names, digest->name_count);
+	/* Never NULL, so that its end can be computed. */
+	MAKE_ROOM(digest->sightings, digest->count);
 	digest->names[digest->name_count++] = text_format("%s", "");
 }
 
@@ -98,6 +94,7 @@ int digest_add_file(struct digest *digest, const char *name)
 	}
 	const bool has_number = pattern_find(&numbered, span_of(name));
 
+	MAKE_ROOM(digest->files, digest->file_count);
 	digest->files[digest->file_count] = (struct log_file){
 		.name = length > LONGEST_FILE_NAME
 	                        ? text_format("...%s", name + length - LONGEST_FILE_NAME)
@@ -151,6 +148,7 @@ int digest_add(struct digest *digest, int rule, const struct sighting *sighting,
 	}
 	if (!has_room(digest, rule))
 		return ABSENT;
+	MAKE_ROOM(digest->sightings, digest->count);
 	struct sighting *added = &digest->sightings[digest->count];
 
 	*added = *sighting;
@@ -181,6 +179,7 @@ int digest_name(struct digest *digest, struct span text)
 		digest_note_loss(digest,
 		                 "Only the first %d host names and addresses were told apart.",
 		                 MOST_NAMES);
+	MAKE_ROOM(digest->names, digest->name_count);
 	digest->names[digest->name_count] = text_format("%.*s", (int)text.length, text.start);
 	*map_slot(&digest->by_name, hash) = digest->name_count;
 	return digest->name_count++;
