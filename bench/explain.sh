@@ -6,11 +6,12 @@ set -euo pipefail
 bindcheck=$(realpath "${1:?the build folder}")/bindcheck
 mib=${2:-1024}
 shapes=("${@:3}")
-((${#shapes[@]})) || shapes=(training info coll flood distinct)
+((${#shapes[@]})) || shapes=(training chatty info coll flood distinct)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-# training: progress lines, and a warning now and then.  info: NCCL_DEBUG=INFO.
+# training: progress lines, and a warning now and then.  chatty: the same, with the rank and the
+# job's size on each.  info: NCCL_DEBUG=INFO.
 # coll: a line for each collective.  flood: one error from every rank but the killed one, again
 # and again.  distinct: warnings that all differ, the worst case.
 generate() {
@@ -35,7 +36,8 @@ generate() {
 				line = who " NCCL INFO Channel " step % 32 "/0 : " rank "[0] -> " rank + 1 \
 					"[1] " (n % 3 ? "via P2P/CUMEM" : "[send] via NET/IB/0/GDRDMA")
 			else
-				line = "[rank" rank "]: 2025-01-01 " time " INFO step " step " | loss " \
+				line = "[rank" rank "]: 2025-01-01 " time " INFO step " step \
+					(shape == "chatty" ? " | local_rank=" rank % 8 " world_size=512" : "") " | loss " \
 					rand() * 4 " | lr 3.0e-04 | grad norm " rand() " | tokens/s " n % 9973
 			print line
 			bytes -= length(line) + 1

@@ -99,7 +99,7 @@ static bool stands_at(const struct gram *gram, struct span text, size_t at)
 }
 
 /* With no `hits`, it stops at the first key. */
-static inline const char *search(struct span text, struct key_hits *hits)
+static inline const char *search(struct span text, const bool *muted, struct key_hits *hits)
 {
 	if (!gram_count)
 		build_index();
@@ -109,7 +109,7 @@ static inline const char *search(struct span text, struct key_hits *hits)
 			const int rule = grams[i].rule;
 			const uint64_t bit = UINT64_C(1) << (rule % 64);
 
-			if (!stands_at(&grams[i], text, at))
+			if ((muted && muted[rule]) || !stands_at(&grams[i], text, at))
 				continue;
 			if (!hits)
 				return text.start + at;
@@ -121,15 +121,15 @@ static inline const char *search(struct span text, struct key_hits *hits)
 	return NULL;
 }
 
-const char *keys_find(struct span text)
+const char *keys_find(struct span text, const bool *muted)
 {
-	return search(text, NULL);
+	return search(text, muted, NULL);
 }
 
 void keys_collect(struct span text, struct key_hits *hits)
 {
 	memset(hits->rules, 0, sizeof(hits->rules));
-	search(text, hits);
+	search(text, NULL, hits);
 }
 
 int keys_next_rule(struct key_hits *hits)

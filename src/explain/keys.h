@@ -13,8 +13,8 @@ struct key_hits {
 	const char *places[MOST_RULES];
 };
 
-/* Some place inside the first key, or NULL. */
-const char *keys_find(struct span text);
+/* Some place inside the first key, or NULL. `muted` says of each rule whether to pass over it. */
+const char *keys_find(struct span text, const bool *muted);
 void keys_collect(struct span text, struct key_hits *hits);
 /* Takes the first rule out of `hits`. -1 when none is left. */
 int keys_next_rule(struct key_hits *hits);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define FIRST_CAPACITY 64
+#define BLOCK_BYTES 16
 #define GOLDEN UINT64_C(0x9e3779b97f4a7c15)
 
 /* Zero marks a free place, so every stored hash has its top bit set. */
@@ -80,16 +81,30 @@ uint64_t hash_pair(uint64_t first, uint64_t second)
 	return stir(stir(stir(first + GOLDEN)) ^ second);
 }
 
+static uint64_t word_at(const char *text)
+{
+	uint64_t word;
+
+	memcpy(&word, text, sizeof(word));
+	return word;
+}
+
+/* In two lanes, whose multiplications overlap. */
 uint64_t hash_span(uint64_t seed, struct span text)
 {
-	uint64_t hash = hash_pair(seed, text.length), word = 0;
-	size_t at = 0;
+	uint64_t even = stir(seed + GOLDEN), odd = stir(text.length + 1);
+	char padded[BLOCK_BYTES] = {0};
 
-	for (; at + sizeof(word) <= text.length; at += sizeof(word)) {
-		memcpy(&word, text.start + at, sizeof(word));
-		hash = stir(hash ^ word);
+	if (text.length < BLOCK_BYTES) {
+		if (text.length)
+			memcpy(padded, text.start, text.length);
+		text = (struct span){padded, BLOCK_BYTES};
 	}
-	for (word = 0; at < text.length; at++)
-		word = word << 8 | (unsigned char)text.start[at];
-	return stir(stir(hash ^ word));
+	const char *last = text.start + text.length - BLOCK_BYTES;
+
+	for (const char *at = text.start; at < last; at += BLOCK_BYTES) {
+		even = stir(even ^ word_at(at));
+		odd = stir(odd ^ word_at(at + sizeof(odd)));
+	}
+	return hash_pair(even ^ word_at(last), stir(odd ^ word_at(last + sizeof(odd))));
 }

@@ -18,6 +18,7 @@
 #define TIMES_STAND_WITHIN 120
 /* Other processes' lines can come between the two of one message. */
 #define MOST_LINES_BETWEEN 8
+#define MOST_TRIES_WITHOUT_NEWS 2000
 /* More than fit in a known line: its meaning depends on the lines around it. */
 #define NOT_REPEATABLE (MOST_SIGHTINGS_OF_A_LINE + 1)
 
@@ -38,6 +39,8 @@ void reader_begin_file(struct reader *reader, int file)
 	reader->line = 1;
 	reader->summary = unknown_speaker;
 	reader->continues = TOPIC_NONE;
+	memset(reader->tries_without_news, 0, sizeof(reader->tries_without_news));
+	memset(reader->muted, 0, sizeof(reader->muted));
 }
 
 static bool is_continuation_byte(char byte)
@@ -159,6 +162,18 @@ static bool applies(const struct warn_rule *rule, enum voice voice)
 	       rule->role == ROLE_ECHO || rule->topic == TOPIC_RETRY;
 }
 
+static void tire_of(struct reader *reader, int index, bool had_news)
+{
+	const struct warn_rule *rule = warn_rule_at(index);
+	int *tries = &reader->tries_without_news[index];
+
+	if (rule->role != ROLE_FACT ||
+	    (rule->topic != TOPIC_NONE && rule->topic != TOPIC_OWN_DEVICE))
+		return;
+	*tries = had_news ? 0 : LESSER(*tries + 1, MOST_TRIES_WITHOUT_NEWS);
+	reader->muted[index] = *tries == MOST_TRIES_WITHOUT_NEWS;
+}
+
 /* True if a rule other than a fact knew it. */
 static bool match_window(struct reader *reader, const struct message *message, struct span window)
 {
@@ -169,9 +184,11 @@ static bool match_window(struct reader *reader, const struct message *message, s
 		const struct warn_rule *rule = warn_rule_at(index);
 		const struct pattern *captures =
 			applies(rule, message->voice) ? warn_rule_match(index, window) : NULL;
+		const int known = reader->digest->count;
 
 		if (captures)
 			record(reader, index, message, captures, hits.places[index]);
+		tire_of(reader, index, reader->digest->count > known);
 		if (captures && rule->role != ROLE_FACT)
 			return true;
 	}

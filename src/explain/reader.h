@@ -27,6 +27,10 @@ struct reader {
 	/* Lines that come again with only another time are counted without being parsed. */
 	struct known_line *known;
 	struct known_line latest;
+	/* A program may state its rank or the job's size on every line, which soon tells nothing
+	 * new. */
+	int tries_without_news[MOST_RULES];
+	bool muted[MOST_RULES];
 };
 
 void reader_open(struct reader *reader, struct digest *digest);

@@ -177,7 +177,8 @@ static void scan_block(struct reader *reader, const char *block, const char *end
 	const char *at = block;
 
 	while (at < end) {
-		const char *inside = reader->continues ? at : keys_find(span_between(at, end));
+		const char *inside =
+			reader->continues ? at : keys_find(span_between(at, end), reader->muted);
 
 		if (!inside)
 			break;
