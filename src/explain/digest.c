@@ -10,6 +10,9 @@
 /* A flood of one message must leave room for the others. */
 #define MOST_OF_ONE_RULE (2 * MAX_RANKS + 1024)
 #define ALWAYS_KEPT_OF_A_RULE 16
+#define KEPT_BY_PROCESS 1024
+/* The trouble comes last, so the facts before it must not take all the room. */
+#define MOST_BEFORE_FACTS_STOP (MOST_SIGHTINGS - 2 * MAX_RANKS)
 #define MOST_QUOTE_BYTES (6 << 20)
 #define MOST_NAMES 60000
 #define LONGEST_NAME 120
@@ -122,9 +125,10 @@ static uint64_t hash_content(int rule, const struct sighting *sighting)
 static bool has_room(struct digest *digest, int rule)
 {
 	const int known = digest->count_of_rule[rule];
+	const int most =
+		warn_rule_at(rule)->role == ROLE_FACT ? MOST_BEFORE_FACTS_STOP : MOST_SIGHTINGS;
 
-	if (known < ALWAYS_KEPT_OF_A_RULE ||
-	    (known < MOST_OF_ONE_RULE && digest->count < MOST_SIGHTINGS))
+	if (known < ALWAYS_KEPT_OF_A_RULE || (known < MOST_OF_ONE_RULE && digest->count < most))
 		return true;
 	if (!digest->overflowed)
 		digest_note_loss(
@@ -136,13 +140,29 @@ static bool has_room(struct digest *digest, int rule)
 	return false;
 }
 
+/* Every process of a host says the same, so in a large job one of them will do. */
+static bool describes_a_host(const struct warn_rule *rule)
+{
+	return rule->role == ROLE_HARMLESS || rule->topic == TOPIC_ADDRESS ||
+	       rule->topic == TOPIC_DRIVER_VERSION || rule->topic == TOPIC_NCCL_VERSION ||
+	       rule->topic == TOPIC_NETWORK || rule->topic == TOPIC_P2P_PATH ||
+	       rule->topic == TOPIC_SETTING;
+}
+
 int digest_add(struct digest *digest, int rule, const struct sighting *sighting, struct span quote)
 {
-	const uint64_t hash = hash_content(rule, sighting);
+	struct sighting told_apart = *sighting;
+
+	if (digest->count_of_rule[rule] >= KEPT_BY_PROCESS && describes_a_host(sighting->rule)) {
+		told_apart.speaker = (struct speaker){.host = sighting->speaker.host};
+		told_apart.file = 0;
+	}
+	const uint64_t hash = hash_content(rule, &told_apart);
 	const int known = map_get(&digest->by_content, hash);
 
 	if (known != ABSENT) {
-		digest->sightings[known].last_line = sighting->line;
+		if (digest->sightings[known].file == sighting->file)
+			digest->sightings[known].last_line = sighting->line;
 		digest->sightings[known].count++;
 		return known;
 	}
