@@ -33,6 +33,7 @@ enum role {
 /* What reasoning across ranks looks for. */
 enum topic {
 	TOPIC_NONE,
+	TOPIC_ACS,
 	TOPIC_ADDRESS,
 	TOPIC_BARRIER_FRAME,
 	TOPIC_BARRIER_GUESS,
@@ -56,6 +57,7 @@ enum topic {
 	TOPIC_NETWORK,
 	TOPIC_OWN_DEVICE,
 	TOPIC_P2P_PATH,
+	TOPIC_PACKAGE_VERSION,
 	TOPIC_REFUSED,
 	TOPIC_RETRY,
 	TOPIC_SETTING,

@@ -147,6 +147,9 @@ static const struct sighting *symptom_of_wrong_gpu(const struct inquiry *inquiry
 		next_in_role(inquiry, ROLE_WAIT, NULL),
 		next_about(inquiry, TOPIC_INVALID_USAGE, NULL),
 		stopped_from_outside(inquiry),
+		next_about(inquiry, TOPIC_BARRIER_FRAME, NULL)
+			? first_fault(inquiry, CAUSE_OUT_OF_MEMORY)
+			: NULL,
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(symptoms); i++)

@@ -59,7 +59,8 @@ int lone_failed_rank(const struct inquiry *inquiry)
 
 struct suspects {
 	struct rankset excused;
-	struct map stopped_pids;
+	/* Processes that the launcher stopped, or that had reported a fault before they crashed. */
+	struct map excused_pids;
 	const struct sighting *own_fault;
 };
 
@@ -68,7 +69,7 @@ static int weigh_kill(const struct suspects *suspects, const struct sighting *se
 	const enum topic topic = seen->rule->topic;
 
 	if ((topic != TOPIC_KILLED && topic != TOPIC_TASK_KILLED) || is_launchers_doing(seen) ||
-	    map_get(&suspects->stopped_pids,
+	    map_get(&suspects->excused_pids,
 	            hash_pair((uint64_t)seen->file, (uint64_t)seen->speaker.pid)) != ABSENT ||
 	    rankset_has(&suspects->excused, seen->rank))
 		return 0;
@@ -270,8 +271,12 @@ void suspect_deaths(struct inquiry *inquiry)
 	const struct sighting *seen;
 
 	for (seen = NULL; (seen = next_about(inquiry, TOPIC_STOPPED_PID, seen));)
-		*map_slot(&suspects.stopped_pids,
+		*map_slot(&suspects.excused_pids,
 		          hash_pair((uint64_t)seen->file, (uint64_t)seen->speaker.pid)) = 0;
+	for (seen = NULL; (seen = next_in_role(inquiry, ROLE_FAULT, seen));)
+		if (seen->speaker.pid != ABSENT)
+			*map_slot(&suspects.excused_pids,
+			          hash_pair((uint64_t)seen->file, (uint64_t)seen->speaker.pid)) = 0;
 	for (seen = NULL; !suspects.own_fault && (seen = next_in_role(inquiry, ROLE_FAULT, seen));)
 		if (seen->rule->blame == BLAME_REPORTER ||
 		    (seen->rule->blame == BLAME_NOBODY && seen->rule->weight >= OWN_FAULT_WEIGHT))
@@ -280,5 +285,5 @@ void suspect_deaths(struct inquiry *inquiry)
 	suspect_own_errors(inquiry, &suspects);
 	suspect_losses(inquiry, &suspects);
 	suspect_bare_exit(inquiry);
-	map_clear(&suspects.stopped_pids);
+	map_clear(&suspects.excused_pids);
 }

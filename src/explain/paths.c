@@ -1,6 +1,8 @@
 /* Paths between ranks that NCCL chose and that cannot work, though no single line says so. */
 #include "explain/inquiry.h"
 
+#include "util/text.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,6 +33,15 @@ static const struct sighting *refused_at_local_address(const struct inquiry *inq
 
 		if (is_local_only(address) &&
 		    (inquiry->roster.host_count > 1 || strcmp(address, "127.0.0.1")))
+			return seen;
+	}
+	/* Where hosts share a bridge's address, each reaches itself in place of its peer. */
+	for (const struct sighting *seen = NULL;
+	     (seen = next_in_role(inquiry, ROLE_LOST_PEER, seen));) {
+		const char *address = name_of(inquiry, seen->word);
+
+		if (inquiry->roster.host_count > 1 && is_local_only(address) &&
+		    !text_starts_with(address, "127."))
 			return seen;
 	}
 	return NULL;
@@ -112,6 +123,21 @@ static void suspect_peer_to_peer(struct inquiry *inquiry)
 	theory_cite(inquiry, theory, path);
 }
 
+static void suspect_acs(struct inquiry *inquiry)
+{
+	const struct sighting *acs = next_about(inquiry, TOPIC_ACS, NULL);
+	const struct sighting *path = next_about(inquiry, TOPIC_P2P_PATH, NULL);
+
+	if (!acs || !path || inquiry->worked)
+		return;
+	struct theory *theory =
+		theory_add(inquiry, CAUSE_P2P_UNAVAILABLE, FIRST_TRANSFER_WEIGHT,
+	                   "NCCL chose P2P on a host that has PCIe ACS on, and no work followed");
+
+	theory_cite(inquiry, theory, acs);
+	theory_cite(inquiry, theory, path);
+}
+
 static void suspect_memlock(struct inquiry *inquiry)
 {
 	const struct sighting *limit = next_about(inquiry, TOPIC_MEMLOCK, NULL);
@@ -132,5 +158,6 @@ void suspect_paths(struct inquiry *inquiry)
 	suspect_local_addresses(inquiry);
 	suspect_subnets(inquiry);
 	suspect_peer_to_peer(inquiry);
+	suspect_acs(inquiry);
 	suspect_memlock(inquiry);
 }

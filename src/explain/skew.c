@@ -45,6 +45,19 @@ static char *version_text(const struct inquiry *inquiry, const struct sighting *
 	                   name_of(inquiry, host));
 }
 
+static void add_versions(struct inquiry *inquiry, const struct sighting *first,
+                         const struct sighting *other, int weight)
+{
+	AUTO_TEXT one = version_text(inquiry, first);
+	AUTO_TEXT another = version_text(inquiry, other);
+	struct theory *theory = theory_add(inquiry, CAUSE_VERSION_MISMATCH, weight,
+	                                   "the logs show both NCCL %s and NCCL %s", one, another);
+
+	theory_cite(inquiry, theory, first);
+	theory_cite(inquiry, theory, other);
+	theory_cite(inquiry, theory, disagreement(inquiry));
+}
+
 /* With one version on both sides, a message of the wrong size was meant for another call. */
 static void suspect_crossed_set_up(struct inquiry *inquiry, const struct sighting *version)
 {
@@ -74,18 +87,23 @@ static void suspect_versions(struct inquiry *inquiry)
 		suspect_crossed_set_up(inquiry, first);
 		return;
 	}
-	AUTO_TEXT one = version_text(inquiry, first);
-	AUTO_TEXT another = version_text(inquiry, other);
 	/* One process can hold two copies of NCCL, each for communicators of its own. */
 	const bool one_host = first->speaker.host && first->speaker.host == other->speaker.host;
 
-	struct theory *theory = theory_add(inquiry, CAUSE_VERSION_MISMATCH,
-	                                   one_host ? ONLY_A_WARNING : weigh_versions(inquiry),
-	                                   "the logs show both NCCL %s and NCCL %s", one, another);
+	add_versions(inquiry, first, other, one_host ? ONLY_A_WARNING : weigh_versions(inquiry));
+}
 
-	theory_cite(inquiry, theory, first);
-	theory_cite(inquiry, theory, other);
-	theory_cite(inquiry, theory, disagreement(inquiry));
+/* What is installed need not be what is loaded, so these are compared only with each other. */
+static void suspect_packages(struct inquiry *inquiry)
+{
+	const struct sighting *first = next_about(inquiry, TOPIC_PACKAGE_VERSION, NULL),
+			      *other = first;
+
+	while (other && other->word == first->word)
+		other = next_about(inquiry, TOPIC_PACKAGE_VERSION, other);
+	if (other && first->speaker.host && other->speaker.host &&
+	    first->speaker.host != other->speaker.host)
+		add_versions(inquiry, first, other, weigh_versions(inquiry));
 }
 
 /* A driver runs the programs of its own major version of CUDA, and of older ones. */
@@ -171,6 +189,7 @@ static void suspect_settings(struct inquiry *inquiry)
 void suspect_skew(struct inquiry *inquiry)
 {
 	suspect_versions(inquiry);
+	suspect_packages(inquiry);
 	suspect_driver(inquiry);
 	suspect_settings(inquiry);
 	suspect_networks(inquiry);

@@ -86,9 +86,14 @@ static bool suspect_behind(struct inquiry *inquiry)
 
 	for (seen = NULL; (seen = next_about(inquiry, TOPIC_WATCHDOG, seen));) {
 		rankset_add(&timed_out, seen->rank);
-		stuck_at = LESSER(stuck_at, seen->number);
+		if (seen->number != ABSENT)
+			stuck_at = LESSER(stuck_at, seen->number);
 	}
-	for (seen = NULL; timed_out.count && (seen = next_about(inquiry, TOPIC_ENQUEUED, seen));) {
+	for (seen = NULL; (seen = next_about(inquiry, TOPIC_ENQUEUED, seen));)
+		if (seen->number > seen->size)
+			stuck_at = LESSER(stuck_at, seen->size + 1);
+	for (seen = NULL;
+	     stuck_at != LLONG_MAX && (seen = next_about(inquiry, TOPIC_ENQUEUED, seen));) {
 		if (seen->rank == NO_RANK || rankset_has(&timed_out, seen->rank) ||
 		    seen->number >= stuck_at || seen->number != seen->size)
 			continue;
@@ -192,6 +197,13 @@ static void suspect_silent(struct inquiry *inquiry, const struct sighting *wait,
 		            waiters.count, inquiry->roster.world);
 		if (stands_out(inquiry, &silent, &waiters))
 			theory->ranks = silent;
+	} else if (!silent.count && accounted.count > waiters.count &&
+	           2 * waiters.count > accounted.count) {
+		/* No rank is named, since its own watchdog may only have been a moment slower. */
+		theory->cause = CAUSE_RANK_MISSING;
+		text_append(&theory->message, ": ",
+		            "%d of %d ranks waited, and the rest then found them gone",
+		            waiters.count, accounted.count);
 	} else if (!silent.count && waiters.count > 1 && wait->rule->topic == TOPIC_WATCHDOG) {
 		text_append(&theory->message, ", ",
 		            "though all %d ranks that the logs show were waiting", waiters.count);

@@ -46,6 +46,9 @@ static const struct warn_rule rules[] = {
               "uncorrectable NVLink error|NVLINK_UNCORRECTABLE|NvlinkUncorrectable|over nvlink or a hardware error",
               NULL, "an NVLink failed; the GPUs at both ends report that", NULL,
               "CUDA error: uncorrectable NVLink error detected during the execution"),
+	FAULT(GPU_HARDWARE, NOBODY, 67, "nvidia-smi", "ERR! / |GPU requires reset", NULL,
+              "the driver cannot read a GPU's state", NULL,
+              "|ERR!  ERR! ERR!     ERR! / ERR! |      0MiB / 81920MiB |"),
 	FAULT(DRIVER_TOO_OLD, REPORTER, 92, "CUDA, PyTorch, NVIDIA's container toolkit",
               "driver version is insufficient|InsufficientDriver|INSUFFICIENT_DRIVER|driver on your system is too old|unsatisfied condition: cuda>=|"
               "with an unsupported toolchain|UNSUPPORTED_PTX_VERSION|requires a newer CUDA driver|forward compatibility was attempted|not supported in the installed CUDA",

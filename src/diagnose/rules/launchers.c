@@ -101,13 +101,14 @@ static const struct warn_rule rules[] = {
               "[n1:4413 :0:4413] Caught signal 11 (Segmentation fault: address not mapped to object at address 0x8)"),
 	DEATH(KILLED, 43, "Ray, vLLM, PyTorch, shells",
               "A worker died or was killed|died unexpectedly|died, exit code: -|is killed by signal: |Segmentation fault|  Killed  ",
-              "^.*Worker PID: (?<pid>\\d+)|pid (?<pid>\\d+) died, exit code: -(9|11)|died unexpectedly|A worker died|killed by signal|Segmentation fault|\\d Killed|\\d+ +Killed  ",
+              "^.*Worker PID: (?<pid>\\d+)|pid (?<pid>\\d+) died, exit code: -(9|11)|died unexpectedly|A worker died|by signal: (Killed|Segm|Illegal|Floating)|Segmentation fault|\\d Killed|\\d+ +Killed  ",
               "a process was killed or crashed",
               "A worker died or was killed while executing a task. Worker PID: 4412 Worker exit type: SYSTEM_ERROR"),
 	SIGN(TEARDOWN, NONE, "Slurm, Open MPI, MPICH, DeepSpeed, torchrun, pdsh",
              "CANCELLED AT|srun: Terminating|Job step aborted|srun: error: |Killing subprocess|exits with return code = |ssh exited with exit code|"
              "BAD TERMINATION OF|non-zero exit code|non-zero exit status|non-zero status|ChildFailedError|death signal, shutting|SignalException|KeyboardInterrupt|Aborted (core dumped)|"
-             " died from signal |Forcefully terminating all other|Terminating remaining workers",
+             " died from signal |Forcefully terminating all other|Terminating remaining workers|"
+             "by signal: Terminated",
              NULL, "slurmstepd: error: *** STEP 77.0 ON n1 CANCELLED AT 2025-01-01T10:00:00 ***"),
 };
 
