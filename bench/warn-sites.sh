@@ -7,6 +7,7 @@ bindcheck=$(realpath "${1:?the build folder}")/bindcheck
 cd "${2:?the folder of NCCL}/src"
 
 # Arguments are filled with 1 or x, so a site whose meaning is in its %s counts as unknown.
+# shellcheck disable=SC2016
 sites() {
 	find . -type f \( -name '*.cc' -o -name '*.h' -o -name '*.cu' \) -print0 | sort -z |
 		xargs -0 perl -0777 -ne '

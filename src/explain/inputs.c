@@ -133,7 +133,8 @@ static bool is_a_log(struct span first)
 
 		controls += byte && byte < ' ' && !strchr("\a\b\t\n\f\r\033", byte);
 	}
-	return controls * 25 <= first.length && !span_find(first, "\"command\": \"explain\"");
+	return controls * 25 <= first.length &&
+	       !(span_find(first, "\"schema\": ") && span_find(first, "\"verdict\": "));
 }
 
 static void scan(struct source *source)

@@ -23,7 +23,7 @@ struct roster {
 /* Also gives every sighting its rank, and its speaker a host, where they can be known. */
 void roster_build(struct roster *roster, struct digest *digest);
 void roster_clear(struct roster *roster);
-int roster_rank_of(const struct roster *roster, const struct speaker *speaker);
+int roster_rank_of(const struct roster *roster, const struct speaker *who);
 /* The host that has this address or name, or NO_NAME. */
 int roster_host_at(const struct roster *roster, const struct digest *digest, int address);
 /* The rank that has the host to itself, or NO_RANK. */

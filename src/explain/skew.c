@@ -96,11 +96,10 @@ static void suspect_versions(struct inquiry *inquiry)
 /* What is installed need not be what is loaded, so these are compared only with each other. */
 static void suspect_packages(struct inquiry *inquiry)
 {
-	const struct sighting *first = next_about(inquiry, TOPIC_PACKAGE_VERSION, NULL),
-			      *other = first;
+	const struct sighting *first = next_about(inquiry, TOPIC_INSTALLED, NULL), *other = first;
 
 	while (other && other->word == first->word)
-		other = next_about(inquiry, TOPIC_PACKAGE_VERSION, other);
+		other = next_about(inquiry, TOPIC_INSTALLED, other);
 	if (other && first->speaker.host && other->speaker.host &&
 	    first->speaker.host != other->speaker.host)
 		add_versions(inquiry, first, other, weigh_versions(inquiry));

@@ -18,7 +18,7 @@ static const struct warn_rule rules[] = {
              "(NCCL version |nccl==)(?<word>2\\.\\d+\\.\\d+)(?=\\+|$|[\\s\\\\])"
              "(?<!with NCCL version .{5}|with NCCL version .{6})(\\+cuda(?<number>\\d+))?",
              "NCCL version 2.19.3+cuda12.3"),
-	FACT(PACKAGE_VERSION, "dpkg, pip, PyTorch programs",
+	FACT(INSTALLED, "dpkg, pip, PyTorch programs",
              "libnccl2 |nvidia-nccl-cu|nccl (2, |nccl: (2, |version: (2, |version (2, ",
              "(?i)(libnccl2|nccl-cu\\d+)[ =]+(?<word>2\\.\\d+\\.\\d+)|nccl.{0,12}\\((?<word>2, \\d+, \\d+)\\)",
              "ii  libnccl2  2.18.3-1+cuda12.1  amd64"),
