@@ -23,10 +23,12 @@ include src/diagnose/local.mk
 include src/isolate/local.mk
 include src/coordinator/local.mk
 include src/report/local.mk
+include src/selftest/local.mk
 include src/cli/local.mk
 include src/explain/local.mk
 include src/sim/local.mk
 include src/oracle/local.mk
 include examples/local.mk
+include man/local.mk
 include tests/local.mk
 include build-aux/local.mk

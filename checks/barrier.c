@@ -134,10 +134,28 @@ static const struct hazard no_stream_wait = {
 	.fix = "Call cudaStreamSynchronize after the all-reduce.",
 };
 
+static const struct advice advice = {
+	.meaning =
+		"A first barrier fails although the rank's device was given, so no job can start on these ranks.",
+	.in_c = "Call cudaSetDevice(local_rank), then ncclCommInitRank, then the barrier.",
+	.in_pytorch =
+		"torch.cuda.set_device(local_rank), then init_process_group(device_id=torch.device('cuda', local_rank)). Before PyTorch 2.3, barrier(device_ids=[local_rank]).",
+};
+
+static const struct advice leak_advice = {
+	.meaning =
+		"A rank left a barrier that another had not entered. Whatever a barrier protects, such as a checkpoint being written, is unsafe.",
+	.in_c = "A barrier is a one-element ncclAllReduce followed by cudaStreamSynchronize.",
+	.in_pytorch = "dist.barrier() waits for the stream; dist.all_reduce() alone does not.",
+};
+
 static const struct check checks[] = {
 	{
 		.name = "barrier.after-set-device",
 		.summary = "Bind, then barrier",
+		.method =
+			"In a new process: cudaSetDevice, a communicator, a barrier and a verified all-reduce.",
+		.advice = &advice,
 		.worker = WORKER_FRESH,
 		.needs.communicator = true,
 		.run = after_set_device,
@@ -145,6 +163,9 @@ static const struct check checks[] = {
 	{
 		.name = "barrier.explicit-device",
 		.summary = "Before any bind, the barrier is told its device",
+		.method =
+			"In a new process the barrier selects its device, and restores the old one only if that has a context, as PyTorch's guard does.",
+		.advice = &advice,
 		.worker = WORKER_FRESH,
 		.needs.communicator = true,
 		.run = explicit_device,
@@ -152,12 +173,17 @@ static const struct check checks[] = {
 	{
 		.name = "barrier.holds",
 		.summary = "With each rank late in turn, nobody leaves early",
+		.method =
+			"Each rank in turn, or 32 spread over the job, enters 50 ms late (500 ms at the full level). It tells the coordinator just before, and the others ask the coordinator as they leave.",
+		.advice = &leak_advice,
 		.needs = {.min_ranks = 2, .communicator = true},
 		.run = holds,
 	},
 	{
 		.name = "barrier.before-set-device",
 		.summary = "The barrier takes the current device, which is still 0",
+		.method = "As its twin, with cudaSetDevice after the barrier.",
+		.advice = &advice,
 		.hazard = &unbound_barrier,
 		.level = LEVEL_STANDARD,
 		.worker = WORKER_FRESH,
@@ -167,6 +193,9 @@ static const struct check checks[] = {
 	{
 		.name = "barrier.guessed-device",
 		.summary = "The barrier guesses its GPU as PyTorch does, despite set_device",
+		.method =
+			"Binds, runs the barrier on global rank modulo visible GPUs, then a collective on the rank's own GPU.",
+		.advice = &advice,
 		.hazard = &guessing_barrier,
 		.level = LEVEL_STANDARD,
 		.worker = WORKER_FRESH,
@@ -176,6 +205,8 @@ static const struct check checks[] = {
 	{
 		.name = "barrier.unsynchronized",
 		.summary = "Without the stream wait, an all-reduce is no barrier",
+		.method = "As its twin, without waiting for the stream.",
+		.advice = &leak_advice,
 		.hazard = &no_stream_wait,
 		.level = LEVEL_STANDARD,
 		.needs = {.min_ranks = 2, .communicator = true},

@@ -170,33 +170,55 @@ static const struct hazard early_buffer = {
 	       "buffers; without it NCCL takes them, and the GPU may fault.",
 };
 
+static const struct advice advice = {
+	.meaning =
+		"The rank named works on another rank's GPU, or holds memory there. Either the launcher gave it the wrong devices, or a library changes its current device.",
+	.in_c = "Call cudaSetDevice(local_rank) before any other CUDA or NCCL call, and first in every thread.",
+	.in_pytorch =
+		"torch.cuda.set_device(int(os.environ['LOCAL_RANK'])) before anything touches CUDA, and map_location in torch.load.",
+};
+
 static const struct check checks[] = {
 	{
 		.name = "binding.unique-device",
 		.summary = "Each rank has its own GPU, by UUID",
+		.method =
+			"Each rank selects the device of its local rank, or its only one, and the UUIDs of the current devices are compared.",
+		.advice = &advice,
 		.needs.own_gpu = true,
 		.run = unique_device,
 	},
 	{
 		.name = "binding.communicator-device",
 		.summary = "Thread, communicator, stream and buffers are on the rank's GPU",
+		.method =
+			"Asks CUDA and NCCL for the device of each, before the first collective and after it.",
+		.advice = &advice,
 		.needs.communicator = true,
 		.run = communicator_device,
 	},
 	{
 		.name = "binding.no-stray-context",
 		.summary = "After init and a collective, no context on another GPU",
+		.method =
+			"Asks the driver after every call which GPUs have a context, so that the call that made a stray one is known.",
+		.advice = &advice,
 		.needs.communicator = true,
 		.run = no_stray_context,
 	},
 	{
 		.name = "binding.helper-thread-bound",
 		.summary = "A new thread that selects the rank's GPU stays on it",
+		.method =
+			"Starts a thread that selects the device and pins memory, as a data loader does.",
+		.advice = &advice,
 		.run = helper_thread_bound,
 	},
 	{
 		.name = "binding.helper-thread",
 		.summary = "A new thread starts on device 0",
+		.method = "As its twin, without selecting the device.",
+		.advice = &advice,
 		.hazard = &unbound_thread,
 		.level = LEVEL_STANDARD,
 		.worker = WORKER_FRESH,
@@ -205,6 +227,9 @@ static const struct check checks[] = {
 	{
 		.name = "binding.rebind-after-init",
 		.summary = "A communicator stays on its first device",
+		.method =
+			"Selects the next GPU after making a communicator, and asks NCCL where that is.",
+		.advice = &advice,
 		.hazard = &late_rebind,
 		.level = LEVEL_STANDARD,
 		.worker = WORKER_FRESH,
@@ -214,6 +239,9 @@ static const struct check checks[] = {
 	{
 		.name = "binding.foreign-buffer",
 		.summary = "A buffer allocated before binding is on device 0",
+		.method =
+			"Allocates, then binds, and offers the buffer to NCCL under NCCL_CHECK_POINTERS=1. Nothing is launched on it.",
+		.advice = &advice,
 		.hazard = &early_buffer,
 		.level = LEVEL_STANDARD,
 		.worker = WORKER_FRESH,

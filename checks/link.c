@@ -112,9 +112,11 @@ static bool choose_sample(struct ctx *c, struct sample *sample)
 
 static void time_all_reduce(struct ctx *c, struct probe *probe, const char *scope, bool is_job)
 {
-	const struct observation slow = {.cause = CAUSE_SLOW, .severity = SEVERITY_WARNING};
-	const struct observation under = {
-		.cause = CAUSE_SLOW, .severity = SEVERITY_ERROR, .blames_nobody = is_job};
+	const struct observation slow = {CAUSE_SLOW, SEVERITY_WARNING, .blames_host = true};
+	const struct observation under = {.cause = CAUSE_SLOW,
+	                                  .severity = SEVERITY_ERROR,
+	                                  .blames_nobody = is_job,
+	                                  .blames_host = !is_job};
 
 	measure_first(c, probe);
 	find_usual(c, probe, 1, probe->kind);
@@ -196,19 +198,19 @@ static struct probe pair_up(struct ctx *c, int round, bool across, int most_per_
 	};
 }
 
-/* A rank is the culprit if all its links of a sort are slow, and it has several. */
+/* A rank is the culprit if it has several links, or several of one sort, and all are slow. */
 static bool is_on_only_slow_links(const struct probe *probes, int count, bool across)
 {
-	int links = 0, slow = 0;
+	int links[2] = {0}, slow[2] = {0};
 
 	for (int i = 0; i < count; i++) {
-		const bool counts =
-			probes[i].comm && (probes[i].kind == CONNECTION_NETWORK) == across;
+		const bool sort = probes[i].kind == CONNECTION_NETWORK;
 
-		links += counts;
-		slow += counts && is_slow(&probes[i]);
+		links[sort] += probes[i].comm != NULL;
+		slow[sort] += is_slow(&probes[i]);
 	}
-	return links > 1 && slow == links;
+	return slow[across] == links[across] &&
+	       (links[across] > 1 || (links[!across] && slow[!across] == links[!across]));
 }
 
 static void judge_pair(struct ctx *c, const struct probe *probes, int count,

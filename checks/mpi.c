@@ -48,10 +48,21 @@ static void all_reduce_agrees(struct ctx *c)
 	expect_data(c, &origin, &data, false, sums);
 }
 
+static const struct advice advice = {
+	.meaning =
+		"The MPI library lets a rank through early, sums wrongly, or uses a GPU before the rank has chosen one.",
+	.in_c = "With a CUDA-aware MPI, take the local rank from the launcher's variables and call cudaSetDevice before MPI_Init.",
+	.in_pytorch =
+		"Call torch.cuda.set_device before importing mpi4py.MPI, since that import calls MPI_Init.",
+};
+
 static const struct check checks[] = {
 	{
 		.name = "mpi.init-no-stray-context",
 		.summary = "MPI_Init leaves no context on another rank's GPU",
+		.method =
+			"Asks the driver which GPUs have a context after MPI_Init, which comes before binding.",
+		.advice = &advice,
 		.level = LEVEL_STANDARD,
 		.worker = WORKER_MPI,
 		.run = init_no_stray_context,
@@ -59,6 +70,8 @@ static const struct check checks[] = {
 	{
 		.name = "mpi.barrier-before-set-device",
 		.summary = "MPI_Barrier holds before binding, and touches no GPU",
+		.method = "As barrier.holds, with MPI_Barrier and up to 4 late ranks.",
+		.advice = &advice,
 		.level = LEVEL_STANDARD,
 		.worker = WORKER_MPI,
 		.needs.min_ranks = 2,
@@ -67,6 +80,8 @@ static const struct check checks[] = {
 	{
 		.name = "mpi.barrier-after-set-device",
 		.summary = "MPI_Barrier holds after binding",
+		.method = "The same after cudaSetDevice.",
+		.advice = &advice,
 		.level = LEVEL_STANDARD,
 		.worker = WORKER_MPI,
 		.needs.min_ranks = 2,
@@ -75,6 +90,9 @@ static const struct check checks[] = {
 	{
 		.name = "mpi.all-reduce",
 		.summary = "NCCL's all-reduce equals MPI_Allreduce",
+		.method =
+			"Sums the same integers with both, and compares each with the exact result, which tells which is wrong.",
+		.advice = &advice,
 		.level = LEVEL_STANDARD,
 		.worker = WORKER_MPI,
 		.needs.communicator = true,

@@ -87,7 +87,7 @@ void try_each_algorithm(struct ctx *c)
 	for (size_t i = 0; i < ARRAY_LEN(algorithms); i++) {
 		const struct algorithm *algorithm = &algorithms[i];
 		struct comm *comm = comm_with(c, algorithm->name, NULL);
-		AUTO_TEXT lack = text_format("no %s here", algorithm->name);
+		AUTO_TEXT lack = text_format("no %s", algorithm->name);
 
 		if (is_available(c, comm, algorithm, algorithm->first)) {
 			text_append(&tried, ", ", "%s", algorithm->name);

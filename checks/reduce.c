@@ -60,6 +60,10 @@ static void over_4gib(struct ctx *c)
 	/* One-byte elements, so that the count is past 32 bits too. */
 	const struct sample sample = {ncclInt8, ORACLE_SUM, 4096 * MIB + 4099};
 
+	if (c->job->choice.most_bytes && c->job->choice.most_bytes < 4096 * MIB) {
+		ctx_skip(c, "-e sets a lower limit");
+		return;
+	}
 	trial_run(c, ctx_warm_comm(c), (struct trial){ALL_REDUCE, sample, .in_place = true});
 	trials_conclude(c, NULL);
 }

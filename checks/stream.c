@@ -225,7 +225,7 @@ static const struct check checks[] = {
 		.run = copy_past_stream,
 	},
 	{
-		.name = "stream.accumulate-without-event",
+		.name = "stream.accumulate-too-early",
 		.summary = "A second stream accumulates a result, with no event",
 		.method = "As its twin, without the event.",
 		.hazard = RACE_HAZARD(

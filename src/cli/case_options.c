@@ -124,6 +124,8 @@ static const struct option_spec specs[] = {
 	{"--min-bandwidth", 0, "GB/S", INTO(value_bandwidth, job.least_bandwidth), FOR_RUN,
          "less all-reduce bus bandwidth is an error"},
 	{"--strict", 0, NULL, INTO(value_switch, strict), FOR_RUN, "warnings and skips fail too"},
+	{"--heavy", 0, NULL, INTO(value_switch, heavy), FOR_SELFTEST,
+         "also the faults that need 5 GiB of memory"},
 	{"--no-isolate", 0, NULL, INTO(value_switch, job.no_isolation), FOR_RUN,
          "do not search for a culprit after a failure"},
 };

@@ -8,6 +8,7 @@ int command_run(struct options *options);
 /* What mpiexec runs for each rank of `run -n`. */
 int command_supervise(void);
 int command_list(struct options *options);
+int command_selftest(struct options *options);
 int command_report(struct options *options);
 int command_explain(struct options *options);
 int command_sim(struct options *options);

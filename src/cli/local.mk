@@ -26,6 +26,7 @@ libcontrol_a_SOURCES += \
 	%D%/run_own.c \
 	%D%/selection.c \
 	%D%/selection.h \
+	%D%/selftest.c \
 	%D%/sim.c \
 	%D%/values.c \
 	%D%/values.h

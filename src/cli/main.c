@@ -19,6 +19,7 @@ static const struct command commands[] = {
 	{"run", "[-n RANKS] [OPTION]... [GLOB]...", "Run the checks, or those that match", FOR_RUN,
          command_run},
 	{"list", "[GLOB]...", "List the checks", FOR_LIST, command_list},
+	{"selftest", "[GLOB]...", "Prove that each check can fail", FOR_SELFTEST, command_selftest},
 	{"report", "FILE.json [OPTION]...", "Render a saved report again", FOR_REPORT,
          command_report},
 	{"explain", "[FILE|DIR|-]...", "Find the root cause in a job's logs", FOR_EXPLAIN,

@@ -125,6 +125,11 @@ char *options_parse(struct options *options, enum command_bit command, int argc,
 	return problem;
 }
 
+uint64_t options_seed(const struct options *options)
+{
+	return options->seed < 0 ? random_bits() % INT32_MAX : (uint64_t)options->seed;
+}
+
 void options_print_help(FILE *out, enum command_bit command)
 {
 	const struct option_spec *spec;

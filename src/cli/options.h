@@ -20,7 +20,7 @@ enum command_bit {
 	FOR_REPORT = 16,
 	FOR_WATCH = 32,
 	FOR_SELFTEST = 64,
-	FOR_REPORTING = FOR_RUN | FOR_EXPLAIN | FOR_REPORT | FOR_WATCH,
+	FOR_REPORTING = FOR_RUN | FOR_EXPLAIN | FOR_REPORT | FOR_WATCH | FOR_SELFTEST,
 };
 
 struct options {
@@ -30,7 +30,7 @@ struct options {
 	struct program_options program;
 	double deadline;
 	long long seed; /* -1 if not given */
-	bool strict, help;
+	bool strict, heavy, help;
 	/* The words that are no options */
 	char **operands;
 	int operand_count;
@@ -38,6 +38,8 @@ struct options {
 
 /* Returns NULL, or what is wrong. The options point into `argv`, which is reordered. */
 char *options_parse(struct options *options, enum command_bit command, int argc, char **argv);
+/* The user's, else a new one. */
+uint64_t options_seed(const struct options *options);
 void options_print_help(FILE *out, enum command_bit command);
 
 #endif

@@ -63,16 +63,14 @@ int invocation_coordinate(struct invocation *self, const char *caveat)
 	const struct options *options = self->options;
 
 	coordinator_schedule(self->selection.checks, self->selection.count);
-	return coordinator_run(&self->team,
-	                       &(struct run_plan){
-				       .checks = self->selection.checks,
-				       .check_count = self->selection.count,
-				       .seed = options->seed < 0 ? random_bits() % INT32_MAX
-	                                                         : (uint64_t)options->seed,
-				       .strict = options->strict,
-				       .caveat = caveat,
-				       .listener = {on_record, on_progress, self},
-			       });
+	return coordinator_run(&self->team, &(struct run_plan){
+						    .checks = self->selection.checks,
+						    .check_count = self->selection.count,
+						    .seed = options_seed(options),
+						    .strict = options->strict,
+						    .caveat = caveat,
+						    .listener = {on_record, on_progress, self},
+					    });
 }
 
 static bool is_installed(const struct job *job)

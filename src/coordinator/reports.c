@@ -149,6 +149,9 @@ static void on_claim(const struct report *report)
 static void on_observed(const struct report *report)
 {
 	json_array_append(report->seen->observations, report->message);
+	/* A group that is tested apart has given its answer. */
+	if (report->team->is_apart && rank_saw_error(report->seen))
+		note_fault(report->team, report->rank);
 }
 
 static void on_warning(const struct report *report)

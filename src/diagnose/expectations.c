@@ -28,7 +28,7 @@ static bool is_among(const struct sightings *sightings, const json_t *seen)
 }
 
 static json_int_t earliest_moment(const struct evidence *evidence,
-                                  const struct sightings *sightings)
+                                  const struct sightings *sightings, bool with_details)
 {
 	json_int_t earliest = INT64_MAX;
 	const json_t *seen;
@@ -36,7 +36,8 @@ static json_int_t earliest_moment(const struct evidence *evidence,
 
 	for (int rank = 0; rank < evidence->nranks; rank++)
 		json_array_foreach(evidence->ranks[rank].observations, index, seen)
-			if (is_among(sightings, seen))
+			if (is_among(sightings, seen) &&
+			    (!with_details || json_object_get(seen, "details")))
 				earliest = LESSER(earliest, moment_of(seen));
 	return earliest;
 }
@@ -93,7 +94,8 @@ static struct rankset culprits_of(const struct sightings *sightings, int nranks)
 	const struct rankset *observers = &sightings->observers;
 	struct rankset culprits = {0};
 
-	if (field_flag(sightings->first, "blames_nobody"))
+	if (field_flag(sightings->first, "blames_nobody") ||
+	    field_flag(sightings->first, "blames_host"))
 		return culprits;
 	if (sightings->cause == CAUSE_WRONG_RESULT)
 		return wrong_data_culprits(sightings, nranks);
@@ -105,11 +107,15 @@ static struct rankset culprits_of(const struct sightings *sightings, int nranks)
 	return culprits;
 }
 
-static void add_details(const struct sightings *sightings, struct finding *finding)
+static void add_details(const struct evidence *evidence, const struct sightings *sightings,
+                        struct finding *finding)
 {
 	finding->details = json_deep_copy(json_object_get(sightings->first, "details"));
 	json_object_set_new(json_object_get(finding->details, "wrong_result"), "holders",
 	                    rankset_to_json(&sightings->observers));
+	if (field_flag(sightings->first, "blames_host") && !finding->details)
+		finding->details = json_pack("{so}", "hosts",
+		                             evidence_hosts_of(evidence, &sightings->observers));
 	if (sightings->cause != CAUSE_STREAM_ORDER)
 		return;
 	/* A hazard replaces both. A guarantee has ordered its streams. */
@@ -124,9 +130,12 @@ static void find_cause(const struct evidence *evidence, enum cause cause, enum s
 	json_auto_t *groups = json_object();
 	struct sightings sightings = {.cause = cause, .severity = severity, .groups = groups};
 
-	/* Wrong data spreads, so only its first appearance tells whose it is. */
+	/* Wrong data spreads, so only its first appearance tells whose it is. A barrier's token
+	 * may come first, but tells less than a whole buffer. */
 	if (cause == CAUSE_WRONG_RESULT)
-		sightings.moment = earliest_moment(evidence, &sightings);
+		sightings.moment = earliest_moment(evidence, &sightings, true);
+	if (sightings.moment == INT64_MAX)
+		sightings.moment = earliest_moment(evidence, &sightings, false);
 	gather(evidence, &sightings, true);
 	if (!sightings.first)
 		return;
@@ -136,7 +145,7 @@ static void find_cause(const struct evidence *evidence, enum cause cause, enum s
 
 	gather(evidence, &sightings, false);
 	groups_to_evidence(groups, finding);
-	add_details(&sightings, finding);
+	add_details(evidence, &sightings, finding);
 }
 
 void find_failed_expectations(const struct evidence *evidence, struct findings *findings)

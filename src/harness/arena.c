@@ -35,13 +35,15 @@ static struct slice slice_of(const struct region *region, size_t start)
 	return slice;
 }
 
-static void stage(char *window, const struct batch *batch, size_t start)
+static void stage(char *window, const struct batch *batch, size_t start, bool results_too)
 {
 	for (size_t i = 0; i < batch->region_count; i++) {
 		const struct region *region = &batch->regions[i];
 		const struct slice slice = slice_of(region, start);
 		const size_t first = region->first + slice.skipped;
 
+		if (region->is_result && !results_too)
+			continue;
 		if (region->filling == FILL_GUARD)
 			memset(window + slice.at, GUARD_BYTE, slice.count * slice.size);
 		else if (region->filling == FILL_INPUT)
@@ -94,7 +96,7 @@ char *arena_fill(struct ctx *c, struct comm *comm, const struct batch *batch)
 
 	reserve(c, batch->bytes);
 	for (size_t start = 0; start < batch->bytes; start += WINDOW_BYTES) {
-		stage(arena->sent, batch, start);
+		stage(arena->sent, batch, start, true);
 		stream_upload(c, comm->stream, arena->device + start, arena->sent,
 		              LESSER(batch->bytes - start, WINDOW_BYTES));
 		stream_drain(c, comm->stream);
@@ -102,8 +104,8 @@ char *arena_fill(struct ctx *c, struct comm *comm, const struct batch *batch)
 	return arena->device;
 }
 
-static void inspect_result(const struct region *region, const struct slice *slice, int rank,
-                           const char *found)
+static void inspect_result(const struct ctx *c, const struct region *region,
+                           const struct slice *slice, int rank, const char *found)
 {
 	struct flaw *flaw = &region->call->result;
 	const size_t first = region->first + slice->skipped;
@@ -111,7 +113,8 @@ static void inspect_result(const struct region *region, const struct slice *slic
 
 	if (oracle_verify(&slice->data, first, slice->count, found, &mismatch))
 		return;
-	if (flaw->mismatch.wrong) {
+	/* Explaining is slow, and of no use once the rank has said all that it may. */
+	if (flaw->mismatch.wrong || verdicts_are_full(c)) {
 		flaw->mismatch.wrong += mismatch.wrong;
 		return;
 	}
@@ -157,13 +160,13 @@ void arena_inspect(struct ctx *c, struct comm *comm, const struct batch *batch)
 		                LESSER(batch->bytes - start, WINDOW_BYTES));
 		comm_wait(c, comm);
 		if (batch->bytes > WINDOW_BYTES)
-			stage(arena->sent, batch, start);
+			stage(arena->sent, batch, start, false);
 		for (size_t i = 0; i < batch->region_count; i++) {
 			const struct region *region = &batch->regions[i];
 			const struct slice slice = slice_of(region, start);
 
 			if (region->is_result)
-				inspect_result(region, &slice, comm->rank,
+				inspect_result(c, region, &slice, comm->rank,
 				               arena->received + slice.at);
 			else
 				inspect_rest(region, &slice, arena->sent + slice.at,

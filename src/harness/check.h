@@ -42,7 +42,8 @@ struct observation {
 	int sharers;
 	bool is_own_fault; /* no other rank can have caused it */
 	bool blames_nobody;
-	json_t *details; /* taken over */
+	bool blames_host; /* and no rank of it */
+	json_t *details;  /* taken over */
 };
 
 bool ctx_expect(struct ctx *c, bool holds, struct observation otherwise, const char *format, ...)

@@ -82,6 +82,8 @@ void line_report_failure(struct ctx *c, enum cause cause, bool blames_peer, cons
 _Noreturn void ctx_fail(struct ctx *c, enum cause cause, const char *format, ...) PRINTF_LIKE(3);
 
 /* verdicts.c */
+/* No further error will be passed on. */
+bool verdicts_are_full(const struct ctx *c);
 /* Says how the check went, and forgets it. */
 void verdicts_report(struct ctx *c);
 

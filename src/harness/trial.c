@@ -279,7 +279,10 @@ void trials_conclude(struct ctx *c, const char *more)
 	const struct trial_state *state = &c->harness->trials;
 	const struct outcome *outcome = &c->harness->outcome;
 	const int types = __builtin_popcount(state->types), ops = __builtin_popcount(state->ops);
-	AUTO_TEXT most = text_bytes(state->most_bytes);
+	const size_t unit = state->most_bytes >= 16 * MIB   ? MIB
+	                    : state->most_bytes >= 16 * KIB ? KIB
+	                                                    : 1;
+	AUTO_TEXT most = text_bytes(state->most_bytes / unit * unit);
 	AUTO_TEXT line =
 		text_format("%d calls right: %d type%s", state->calls, types, text_plural(types));
 
@@ -294,7 +297,6 @@ void trials_conclude(struct ctx *c, const char *more)
 	if (more)
 		text_append(&line, "; ", "%s", more);
 	if (outcome->skipped_cases)
-		text_append(&line, "; ", "%d case%s skipped (%s)", outcome->skipped_cases,
-		            text_plural(outcome->skipped_cases), outcome->case_reasons);
+		text_append(&line, "; ", "%s", outcome->case_reasons);
 	ctx_answer(c, "%s", line);
 }

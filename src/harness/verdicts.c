@@ -30,15 +30,21 @@ bool ctx_expect(struct ctx *c, bool holds, struct observation otherwise, const c
 	AUTO_TEXT message = text_vformat(format, arguments);
 	va_end(arguments);
 	line_say(c, "observed",
-	         json_pack("{ss si si so sI si sb sb sO*}", "cause",
+	         json_pack("{ss si si so sI si sb sb sb sO*}", "cause",
 	                   cause_info(otherwise.cause)->name, "severity", otherwise.severity,
 	                   "peer", otherwise.has_peer ? otherwise.peer : NO_RANK, "message",
 	                   text_to_json(message), "moment",
 	                   (json_int_t)(otherwise.moment ? otherwise.moment : ctx_moment(c)),
 	                   "sharers", otherwise.sharers ? otherwise.sharers : c->nranks,
 	                   "own_fault", otherwise.is_own_fault, "blames_nobody",
-	                   otherwise.blames_nobody, "details", details));
+	                   otherwise.blames_nobody, "blames_host", otherwise.blames_host, "details",
+	                   details));
 	return false;
+}
+
+bool verdicts_are_full(const struct ctx *c)
+{
+	return c->harness->outcome.errors >= MOST_OBSERVATIONS;
 }
 
 bool ctx_has_failed(const struct ctx *c)

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -105,6 +106,16 @@ static void warn(const char *text)
 		fprintf(stderr, "%s\n", text);
 }
 
+static void lower_limit(int resource, long kib)
+{
+	struct rlimit limit = {0};
+
+	getrlimit(resource, &limit);
+	if ((rlim_t)kib < limit.rlim_cur / 1024)
+		limit.rlim_cur = (rlim_t)kib * 1024;
+	setrlimit(resource, &limit);
+}
+
 static bool device_exists(long device)
 {
 	int count = 0;
@@ -144,6 +155,15 @@ static void strike(const struct fault *fault)
 		break;
 	case FAULT_DELAY:
 		delay(fault->value);
+		break;
+	case FAULT_SET:
+		putenv((char *)fault->text);
+		break;
+	case FAULT_LIMIT_MEMLOCK:
+		lower_limit(RLIMIT_MEMLOCK, fault->value);
+		break;
+	case FAULT_LIMIT_FILE_SIZE:
+		lower_limit(RLIMIT_FSIZE, fault->value);
 		break;
 	case FAULT_STRAY_CONTEXT:
 		bcsim_context_open((int)fault->value);

@@ -23,6 +23,9 @@ static const struct {
 	[FAULT_WARN] = {.name = "warn"},
 	[FAULT_DELAY] = {"delay", "ms", FAULT_UNSET},
 	[FAULT_IGNORE] = {.name = "ignore"},
+	[FAULT_SET] = {.name = "set"},
+	[FAULT_LIMIT_MEMLOCK] = {"limit-memlock", "kib", 64},
+	[FAULT_LIMIT_FILE_SIZE] = {"limit-file-size", "kib", 64},
 	[FAULT_STRAY_CONTEXT] = {"stray-context", "device", 0},
 	[FAULT_SWITCH_DEVICE] = {"switch-device", "device", 0},
 	[FAULT_ON_DEVICE] = {"on-device", "device", 0},
@@ -49,7 +52,7 @@ static const char *const trait_keys[TRAITS] = {
 	[TRAIT_TYPE] = "type",           [TRAIT_OP] = "op",
 	[TRAIT_ALGORITHM] = "algo",      [TRAIT_IN_PLACE] = "in-place",
 	[TRAIT_UNALIGNED] = "unaligned", [TRAIT_RANKS] = "ranks",
-	[TRAIT_ROOT] = "root",
+	[TRAIT_ROOT] = "root",           [TRAIT_PROTOCOL] = "proto",
 };
 
 static const struct {
@@ -77,6 +80,9 @@ static const struct {
 	{TRAIT_OP, TRAIT_OP_PREMULSUM, "premulsum mulsum"},
 	{TRAIT_ALGORITHM, ALGORITHM_TREE, "tree"},
 	{TRAIT_ALGORITHM, ALGORITHM_RING, "ring"},
+	{TRAIT_PROTOCOL, PROTOCOL_LL, "ll"},
+	{TRAIT_PROTOCOL, PROTOCOL_LL128, "ll128"},
+	{TRAIT_PROTOCOL, PROTOCOL_SIMPLE, "simple"},
 	{TRAIT_IN_PLACE, false, "0"},
 	{TRAIT_IN_PLACE, true, "1"},
 	{TRAIT_UNALIGNED, false, "0"},
@@ -107,8 +113,7 @@ static bool set_trait(struct fault *fault, enum trait trait, const char *text)
 
 static bool set_key(struct fault *fault, const char *key, const char *text)
 {
-	const bool warns = fault->kind == FAULT_WARN || fault->kind == FAULT_ERROR ||
-	                   fault->kind == FAULT_ASYNC_ERROR;
+	const bool has_text = among(kinds[fault->kind].name, "warn error async-error set");
 	const struct {
 		const char *key;
 		long *number;
@@ -122,7 +127,7 @@ static bool set_key(struct fault *fault, const char *key, const char *text)
 		{kinds[fault->kind].value_key, .number = &fault->value},
 		{"call", .string = &fault->call},
 		{"once", .string = &fault->once},
-		{warns ? "text" : NULL, .string = &fault->text},
+		{has_text ? "text" : NULL, .string = &fault->text},
 	};
 
 	for (size_t i = 0; i < LENGTH(fields); i++) {
@@ -210,6 +215,8 @@ static bool numbers_make_sense(const struct fault *fault)
 		return PROBLEM("%s needs ms=N", kind);
 	if (among(kind, "error async-error") && (fault->value == 0 || fault->value > INT_MAX))
 		return PROBLEM("%s: %ld is no error code", kind, fault->value);
+	if (fault->kind == FAULT_SET && (!fault->text || !strchr(fault->text, '=')))
+		return PROBLEM("%s needs text=NAME=VALUE", kind);
 	if (!fault->every)
 		return PROBLEM("%s: every must be at least 1", kind);
 	if (fault->min_bytes > fault->max_bytes)

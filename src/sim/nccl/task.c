@@ -63,7 +63,7 @@ struct bcsim_call task_describe(const char *name, const struct request *request)
 	call.traits[TRAIT_ROOT] = request->root;
 	call.traits[TRAIT_UNALIGNED] =
 		((uintptr_t)request->send | (uintptr_t)request->receive) % VECTOR_BYTES != 0;
-	call.traits[TRAIT_ALGORITHM] = FAULT_UNSET;
+	call.traits[TRAIT_ALGORITHM] = call.traits[TRAIT_PROTOCOL] = FAULT_UNSET;
 	if (comm && !comm->state) {
 		const struct path path = tuning_choose(&comm->tuning, request->function, call.bytes,
 		                                       comm->mesh.size);
@@ -71,8 +71,10 @@ struct bcsim_call task_describe(const char *name, const struct request *request)
 		call.traits[TRAIT_RANKS] = comm->mesh.size;
 		call.traits[TRAIT_IN_PLACE] =
 			is_in_place(request, call.bytes * (size_t)comm->mesh.rank);
-		if (path.algorithm_name)
+		if (path.algorithm_name) {
 			call.traits[TRAIT_ALGORITHM] = path.algorithm;
+			call.traits[TRAIT_PROTOCOL] = path.protocol;
+		}
 	}
 	comm_release(comm);
 	return call;

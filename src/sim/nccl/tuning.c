@@ -10,12 +10,7 @@
 /* A ring sends a message per rank and step, which pays only when each is large. */
 #define RING_MIN_BYTES_PER_RANK ((size_t)128 << 10)
 #define LL_MAX_BYTES ((size_t)32 << 10)
-
-enum protocol {
-	PROTOCOL_LL,
-	PROTOCOL_LL128,
-	PROTOCOL_SIMPLE
-};
+#define LL128_MAX_BYTES ((size_t)128 << 10)
 
 static const char *const functions[FUNCTIONS] = {"Broadcast",     "Reduce",    "AllGather",
                                                  "ReduceScatter", "AllReduce", "AlltoAll",
@@ -122,21 +117,25 @@ ncclResult_t tuning_read(struct tuning *tuning)
 	const ncclResult_t result = read_variable(
 		&(struct variable){"NCCL_PROTO", protocols, LENGTH(protocols), tuning->protocols});
 
+	tuning->has_ll128 = bcsim_setting("BINDCHECK_SIM_LL128", 0, 1);
 	return result ? result
 	              : read_variable(&(struct variable){"NCCL_ALGO", algorithms,
 	                                                 LENGTH(algorithms), tuning->algorithms});
 }
 
 /* The protocol only names the path: all three move the same bytes. */
-static const char *choose_protocol(unsigned int allowed, size_t bytes)
+static enum protocol choose_protocol(const struct tuning *tuning, unsigned int allowed,
+                                     size_t bytes)
 {
-	const enum protocol preferred[] = {bytes <= LL_MAX_BYTES ? PROTOCOL_LL : PROTOCOL_SIMPLE,
+	const enum protocol for_more =
+		tuning->has_ll128 && bytes <= LL128_MAX_BYTES ? PROTOCOL_LL128 : PROTOCOL_SIMPLE;
+	const enum protocol preferred[] = {bytes <= LL_MAX_BYTES ? PROTOCOL_LL : for_more,
 	                                   PROTOCOL_SIMPLE, PROTOCOL_LL, PROTOCOL_LL128};
 
 	for (size_t i = 0; i < LENGTH(preferred); i++)
 		if (allowed & 1U << preferred[i])
-			return protocols[preferred[i]];
-	return NULL;
+			return preferred[i];
+	return PROTOCOL_SIMPLE;
 }
 
 struct path tuning_choose(const struct tuning *tuning, enum function function, size_t bytes,
@@ -149,13 +148,15 @@ struct path tuning_choose(const struct tuning *tuning, enum function function, s
 	const bool tree = allowed & 1U << ALGORITHM_TREE && function == FUNCTION_ALL_REDUCE;
 	const bool small = bytes / (size_t)ranks < RING_MIN_BYTES_PER_RANK;
 	const enum algorithm algorithm = tree && (small || !ring) ? ALGORITHM_TREE : ALGORITHM_RING;
-	const char *protocol = choose_protocol(tuning->protocols[function], bytes);
+	const enum protocol protocol = choose_protocol(tuning, tuning->protocols[function], bytes);
 
 	return (struct path){
-		.possible = ((ring || tree) && protocol) || !is_strict(),
+		.possible = ((ring || tree) && tuning->protocols[function] & 1U << protocol) ||
+	                    !is_strict(),
 		.algorithm = algorithm,
 		.algorithm_name = algorithms[algorithm],
-		.protocol_name = protocol ? protocol : protocols[PROTOCOL_SIMPLE],
+		.protocol = protocol,
+		.protocol_name = protocols[protocol],
 	};
 }
 

@@ -22,11 +22,13 @@ enum function {
 /* Bit masks of what each function may use. */
 struct tuning {
 	unsigned int algorithms[FUNCTION_TUNED], protocols[FUNCTION_TUNED];
+	bool has_ll128; /* else it is used only when forced */
 };
 
 struct path {
 	bool possible;
 	enum algorithm algorithm;
+	enum protocol protocol;
 	const char *algorithm_name, *protocol_name;
 };
 

@@ -1,0 +1,28 @@
+/* bindcheck selftest */
+#include "selftest/selftest.h"
+#include "cli/commands.h"
+#include "cli/outputs.h"
+#include "cli/selection.h"
+#include "util/text.h"
+
+int command_selftest(struct options *options)
+{
+	struct selection selection;
+	struct outputs outputs;
+
+	options->job.level = LEVEL_FULL;
+	AUTO_TEXT problem = selection_make(&selection, options);
+
+	if (!problem)
+		problem = outputs_open(&outputs, options);
+	if (problem)
+		return refuse_usage("%s", problem);
+	return selftest_run(&(struct selftest_plan){
+		.checks = selection.checks,
+		.check_count = selection.count,
+		.claim_at = claim_at,
+		.seed = options_seed(options),
+		.heavy_too = options->heavy,
+		.listener = outputs_listener(&outputs),
+	});
+}

@@ -1,0 +1,27 @@
+/* Runs guarantees against the faults that they claim to catch, and on a healthy stack. */
+#ifndef BINDCHECK_SELFTEST_SELFTEST_H
+#define BINDCHECK_SELFTEST_SELFTEST_H
+
+#include "coordinator/coordinator.h"
+#include "selftest/claims.h"
+
+struct selftest_plan {
+	const struct check **checks;
+	size_t check_count;
+	const struct claim *(*claim_at)(size_t index);
+	uint64_t seed;
+	bool heavy_too;
+	struct run_listener listener;
+};
+
+/* Returns the exit code. */
+int selftest_run(const struct selftest_plan *plan);
+
+struct judgement {
+	bool caught, named;
+	bool blames_innocent;
+};
+
+struct judgement selftest_judge(const struct claim *claim, const json_t *report);
+
+#endif
