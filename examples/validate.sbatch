@@ -19,7 +19,7 @@ export BINDCHECK_TOKEN
 
 # --rendezvous has a rank that never starts named, and PMI lets the mpi.* checks run. No rank may
 # be killed for another's sake before the report is out, but --wait ends one that is stuck.
-srun --mpi=pmi2 --kill-on-bad-exit=0 --wait=120 \
+srun --mpi=pmi2 --kill-on-bad-exit=0 --wait=300 \
 	bindcheck run --rendezvous ":$((20000 + SLURM_JOB_ID % 10000))" --deadline 1500 \
 	--json "$reports/report.json" --html "$reports/report.html" \
 	--good-hosts "$reports/good-hosts" --bad-hosts "$reports/bad-hosts" "$@"

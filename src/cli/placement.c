@@ -2,12 +2,16 @@
 
 #include "cli/hostlist.h"
 #include "model/rankset.h"
+#include "supervisor/query.h"
 #include "util/net.h"
 #include "util/text.h"
 #include "util/token.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#define SINFO_SECONDS 10.0
 
 static char *refuse_own_launch_options(const struct launch_options *given,
                                        const struct launcher *launcher)
@@ -41,10 +45,36 @@ static char *refuse_without_rendezvous(const struct launch_options *given,
 		launcher->node_list && !launcher->has_mpi ? ", or use srun --mpi=pmi2" : "");
 }
 
+/* A NodeName is Slurm's own, and on many clouds no resolver knows it. */
+static char *address_of_slurm_node(const char *node)
+{
+	const char *const sinfo[] = {"sinfo",   "--all", "--noheader", "--format=%o",
+	                             "--nodes", node,    NULL};
+	AUTO_TEXT any_port = text_format("%s:0", node);
+	struct endpoints known;
+	char *address = net_resolve(any_port, &known) ? query_program(sinfo, NULL, STDOUT_FILENO,
+	                                                              clock_now() + SINFO_SECONDS)
+	                                              : NULL;
+
+	return address ? address : text_format("%s", node);
+}
+
+static char *host_of_rank_zero(const struct launcher *launcher)
+{
+	struct hostlist nodes = {0};
+
+	if (!launcher->node_list)
+		return launcher->first_host ? text_format("%s", launcher->first_host) : NULL;
+	free(hostlist_add(&nodes, launcher->node_list, 0));
+	char *host = nodes.count ? address_of_slurm_node(nodes.hosts[0].name) : NULL;
+
+	hostlist_release(&nodes);
+	return host;
+}
+
 static char *settle_rendezvous(struct rendezvous *rendezvous, const struct launcher *launcher)
 {
-	const char *token = getenv(TOKEN_VARIABLE), *first_host = launcher->first_host;
-	struct hostlist nodes = {0};
+	const char *token = getenv(TOKEN_VARIABLE);
 
 	if (!launcher->name)
 		return text_format("--rendezvous needs a launcher to say which rank this is; to "
@@ -55,11 +85,9 @@ static char *settle_rendezvous(struct rendezvous *rendezvous, const struct launc
 		                   LONGEST_TOKEN);
 	if (*rendezvous->host)
 		return NULL;
-	free(hostlist_add(&nodes, launcher->node_list ? launcher->node_list : "", 0));
-	if (nodes.count)
-		first_host = nodes.hosts[0].name;
-	snprintf(rendezvous->host, sizeof(rendezvous->host), "%s", first_host ? first_host : "");
-	hostlist_release(&nodes);
+	AUTO_TEXT host = host_of_rank_zero(launcher);
+
+	snprintf(rendezvous->host, sizeof(rendezvous->host), "%s", host ? host : "");
 	if (*rendezvous->host)
 		return NULL;
 	return text_format("%s does not say where rank 0 runs, so --rendezvous needs that host",

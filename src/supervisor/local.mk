@@ -13,6 +13,8 @@ libcontrol_a_SOURCES += \
 	%D%/internal.h \
 	%D%/launcher.c \
 	%D%/launcher.h \
+	%D%/query.c \
+	%D%/query.h \
 	%D%/shield.c \
 	%D%/shield.h \
 	%D%/supervisor.c \

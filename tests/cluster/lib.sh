@@ -80,10 +80,21 @@ drop() {
 		add rule inet faults input $2 drop" || skip "this kernel has no nftables"
 }
 
-# cut_link HOST HOST: both still reach every other host.
+# cut_link HOSTS HOSTS: between two hosts, or two groups such as "h1 h2" "h3 h4". Every other pair
+# still works, and so does the watchdog line to the head.
 cut_link() {
-	drop "$1" "ip saddr $(address_of "$2")"
-	drop "$2" "ip saddr $(address_of "$1")"
+	local one other
+	for one in $1; do
+		for other in $2; do
+			drop "$one" "ip saddr $(address_of "$other")"
+			drop "$other" "ip saddr $(address_of "$one")"
+		done
+	done
+}
+
+# run_on_cluster RANKS-PER-HOST ARGUMENT...: on every host, in order, with a short timeout.
+run_on_cluster() {
+	run_sim --hosts "h[1-$(ip netns list | wc -l)]:$1" -T 3 --deadline 120 "${@:2}"
 }
 
 # No process runs and no packet leaves, but no connection closes either.
