@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#define USAGE_WIDTH 24
+
 static const struct option_spec help_spec = {
 	"--help", 'h', NULL, INTO(value_switch, help), ~0U, "print this help"};
 static const struct option_table help_table = {&help_spec, 1};
@@ -119,7 +121,9 @@ void options_print_help(FILE *out, enum command_bit command)
 
 		text_append(&usage, " ", "%s %s", spec->name,
 		            spec->value_name ? spec->value_name : "");
+		if (strlen(usage) >= USAGE_WIDTH)
+			text_append(&usage, "\n", "  %*s", USAGE_WIDTH, "");
 		if (spec->commands & command)
-			fprintf(out, "  %-24s%s\n", usage, spec->help);
+			fprintf(out, "  %-*s%s\n", USAGE_WIDTH, usage, spec->help);
 	}
 }
