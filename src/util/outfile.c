@@ -11,6 +11,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#ifndef STATX_ATTR_MOUNT_ROOT
+#define STATX_ATTR_MOUNT_ROOT 0x2000
+#endif
+
 bool outfile_is_replaceable(const char *path)
 {
 	struct stat status;
@@ -55,6 +59,15 @@ bool outfile_collide(const char *a, const char *b)
 	return !strcmp(first, second);
 }
 
+/* Such as a container's /dev/termination-log. Nothing can be renamed over it. */
+static bool is_mounted_file(const char *path)
+{
+	struct statx status;
+
+	return !statx(AT_FDCWD, path, 0, 0, &status) &&
+	       (status.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+}
+
 /* Returns a new file in the folder of `target`, or -1. */
 static int open_draft(const char *target, char **draft)
 {
@@ -77,7 +90,7 @@ int outfile_probe(const char *path)
 		return -EISDIR;
 	if (access(path, W_OK) && errno != ENOENT)
 		return -errno;
-	if (!outfile_is_replaceable(path))
+	if (!outfile_is_replaceable(path) || is_mounted_file(path))
 		return 0;
 	AUTO_TEXT target = final_path(path);
 	AUTO_TEXT draft = NULL;
@@ -101,13 +114,8 @@ static int write_and_close(int fd, const char *text)
 	return close(fd) && !error ? -errno : error;
 }
 
-int outfile_write(const char *path, const char *text)
+static int replace(const char *path, const char *text)
 {
-	if (!strcmp(path, "-"))
-		return write_and_close(dup(STDOUT_FILENO), text);
-	if (!outfile_is_replaceable(path))
-		return write_and_close(open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC),
-		                       text);
 	AUTO_TEXT target = final_path(path);
 	AUTO_TEXT draft = NULL;
 	int error = write_and_close(open_draft(target, &draft), text);
@@ -117,4 +125,18 @@ int outfile_write(const char *path, const char *text)
 	if (error)
 		unlink(draft);
 	return error;
+}
+
+int outfile_write(const char *path, const char *text)
+{
+	if (!strcmp(path, "-"))
+		return write_and_close(dup(STDOUT_FILENO), text);
+	if (!outfile_is_replaceable(path))
+		return write_and_close(open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC),
+		                       text);
+	/* Before Linux 5.8, only the failed rename gives a mounted file away. */
+	const int error = is_mounted_file(path) ? -EBUSY : replace(path, text);
+
+	return error == -EBUSY ? write_and_close(open(path, O_WRONLY | O_TRUNC | O_CLOEXEC), text)
+	                       : error;
 }
