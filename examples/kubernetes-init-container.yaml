@@ -13,7 +13,7 @@ spec:
         # This node alone, even if the pod belongs to an indexed Job or a PyTorchJob.
         - --standalone
         - --level=quick
-        - --deadline=60
+        - --deadline=90
         - --drain-reason=/dev/termination-log
       env:
         - name: BINDCHECK_NODE_NAME

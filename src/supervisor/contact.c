@@ -149,5 +149,5 @@ void contact_tend(struct supervisor *self)
 		self->exit_code = EXIT_SIGNAL_BASE + self->signal_received;
 	else
 		give_up(self, clock_now() >= self->plan->deadline ? EXIT_UNTESTED : EXIT_FAULT,
-		        "gave up waiting for the other ranks in MPI_Init", "");
+		        "rank-missing: gave up waiting for the other ranks in MPI_Init", "");
 }

@@ -2,6 +2,7 @@ launcher_tests = \
 	%D%/deadline.test \
 	%D%/hostfile.test \
 	%D%/hosts.test \
+	%D%/pods.test \
 	%D%/rendezvous.test \
 	%D%/slurm.test \
 	%D%/strangers.test
