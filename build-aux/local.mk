@@ -17,16 +17,24 @@ test-programs: all
 print-test-logs:
 	@echo $(TEST_LOGS)
 print-compile-flags:
-	@echo $(DEFS) -I. $(AM_CPPFLAGS) $(MPICH_CFLAGS) $(CHECK_CFLAGS) $(CPPFLAGS) $(AM_CFLAGS)
+	@printf '%s ' '$(DEFS)'; echo -I. $(AM_CPPFLAGS) $(MPICH_CFLAGS) $(CHECK_CFLAGS) $(CPPFLAGS) $(AM_CFLAGS)
 
 bundle_name = $(PACKAGE)-$(VERSION)-linux-$$(uname -m)
 BUNDLE = $(bundle_name).tar.gz
 BUNDLE_MOST_BYTES = 30000000
 CLEANFILES += $(PACKAGE)-$(VERSION)-linux-*.tar.gz
 
-bundle: all
+# The shared libarchive brings libxml2 and ICU, 14 MB packed, for a format that explain never reads.
+bundled-explain: $(bindcheck_explain_OBJECTS) $(explain_libraries)
+	$(AM_V_CCLD)archive=$$($(PKG_CONFIG) --variable=libdir libarchive)/libarchive; \
+	$(LINK) $(bindcheck_explain_OBJECTS) $(explain_libraries) $(explain_dependencies) $(LIBS) \
+		"$$archive.a" -Wl,--as-needed $$(ldd "$$archive.so" | $(AWK) '/=>/ { print $$3 }')
+CLEANFILES += bundled-explain
+
+bundle: all bundled-explain
 	$(AM_V_GEN)set -e; stage=$$(mktemp -d); trap 'rm -rf "$$stage"' EXIT; \
 	$(MAKE) $(AM_MAKEFLAGS) install DESTDIR="$$stage/root" >/dev/null; \
+	cp bundled-explain "$$stage/root$(pkglibexecdir)/bindcheck-explain"; \
 	tree=$$stage/$(bundle_name); \
 	mv "$$stage/root$(prefix)" "$$tree"; \
 	$(MKDIR_P) "$$tree/share/doc/bindcheck"; \
