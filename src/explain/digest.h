@@ -14,7 +14,7 @@
 
 /* Whom a line is from, or about, as far as the line itself says. ABSENT where it does not. */
 struct speaker {
-	int host; /* a name, or NO_NAME */
+	int host;  /* a name, or NO_NAME */
 	int alias; /* what the launcher calls that host */
 	int pid, rank, member, group, task, local;
 	int device; /* the thread's current GPU, which says little about its rank */
@@ -32,7 +32,7 @@ struct sighting {
 	/* A library's log line, which unlike an exception does not show that anything stopped. */
 	bool only_logged;
 	/* Worked out after the last line */
-	bool survived;
+	bool survived, follows_failed_task;
 	uint16_t roles_before; /* a bit for each role among the live troubles earlier in its file */
 	int rank;
 };
@@ -44,6 +44,9 @@ struct log_file {
 	 * arrive, also the one before it, and the like before the first failure. */
 	long long progress, steady_progress, steady_before_failure;
 	bool has_failure;
+	/* Its last words are the like of "Done". */
+	bool ends_well;
+	long long lines;
 };
 
 struct digest {

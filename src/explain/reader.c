@@ -16,12 +16,15 @@
 #define LONGEST_QUOTE 320
 #define QUOTED_BEFORE_KEY 160
 #define TIMES_STAND_WITHIN 120
+/* Other processes' lines can come between the two of one message. */
+#define MOST_LINES_BETWEEN 8
 /* More than fit in a known line: its meaning depends on the lines around it. */
 #define NOT_REPEATABLE (MOST_SIGHTINGS_OF_A_LINE + 1)
 
 void reader_open(struct reader *reader, struct digest *digest)
 {
-	*reader = (struct reader){.digest = digest, .known = must_calloc(REMEMBERED_LINES, sizeof(*reader->known))};
+	*reader = (struct reader){.digest = digest,
+	                          .known = must_calloc(REMEMBERED_LINES, sizeof(*reader->known))};
 }
 
 void reader_close(struct reader *reader)
@@ -52,7 +55,8 @@ static struct span quote_around(const struct message *message, const char *key)
 		start++;
 	const char *end = start + LESSER(limit - start, LONGEST_QUOTE);
 
-	while (end > start && (isspace((unsigned char)end[-1]) || (end < limit && is_continuation_byte(*end))))
+	while (end > start &&
+	       (isspace((unsigned char)end[-1]) || (end < limit && is_continuation_byte(*end))))
 		end--;
 	return span_between(start, end);
 }
@@ -65,7 +69,9 @@ static int bus_number(struct span text)
 
 	for (size_t i = 0; i < text.length && text.start[i] != '.'; i++)
 		if (isxdigit((unsigned char)text.start[i]))
-			value = value << 4 | (unsigned)(isdigit((unsigned char)text.start[i]) ? text.start[i] - '0' : (text.start[i] | ' ') - 'a' + 10);
+			value = value << 4 | (unsigned)(isdigit((unsigned char)text.start[i])
+			                                        ? text.start[i] - '0'
+			                                        : (text.start[i] | ' ') - 'a' + 10);
 	return text.length ? (int)((has_colon ? value : value >> 4) & INT_MAX) : ABSENT;
 }
 
@@ -80,7 +86,8 @@ static long long shape_of(struct span text)
 	return (long long)(hash >> 1);
 }
 
-static struct speaker subject_of(struct reader *reader, const struct warn_rule *rule, const struct message *message, const struct pattern *captures)
+static struct speaker subject_of(struct reader *reader, const struct warn_rule *rule,
+                                 const struct message *message, const struct pattern *captures)
 {
 	struct speaker speaker = message->speaker;
 
@@ -98,7 +105,8 @@ static struct speaker subject_of(struct reader *reader, const struct warn_rule *
 	return speaker;
 }
 
-static void keep(struct reader *reader, int index, const struct sighting *sighting, struct span quote)
+static void keep(struct reader *reader, int index, const struct sighting *sighting,
+                 struct span quote)
 {
 	const int kept = digest_add(reader->digest, index, sighting, quote);
 	struct known_line *latest = &reader->latest;
@@ -111,7 +119,8 @@ static void keep(struct reader *reader, int index, const struct sighting *sighti
 		reader->digest->files[reader->file].has_failure = true;
 }
 
-static void record(struct reader *reader, int index, const struct message *message, const struct pattern *captures, const char *key)
+static void record(struct reader *reader, int index, const struct message *message,
+                   const struct pattern *captures, const char *key)
 {
 	const struct warn_rule *rule = warn_rule_at(index);
 	struct sighting sighting = {
@@ -125,7 +134,8 @@ static void record(struct reader *reader, int index, const struct message *messa
 		.word = digest_name(reader->digest, pattern_text(captures, CAPTURE_WORD)),
 		.number = pattern_number(captures, CAPTURE_NUMBER, LLONG_MAX),
 		.size = pattern_number(captures, CAPTURE_SIZE, LLONG_MAX),
-		.only_logged = message->voice != VOICE_PLAIN && rule->role != ROLE_DEATH && rule->role != ROLE_TEARDOWN,
+		.only_logged = message->voice != VOICE_PLAIN && rule->role != ROLE_DEATH &&
+	                       rule->role != ROLE_TEARDOWN,
 	};
 
 	if (rule->role == ROLE_UNKNOWN || rule->role == ROLE_CRASH)
@@ -134,6 +144,7 @@ static void record(struct reader *reader, int index, const struct message *messa
 		digest_note_large_job(reader->digest);
 	if (rule->topic == TOPIC_LAST_ERROR || rule->topic == TOPIC_STALL_LIST) {
 		reader->continues = rule->topic;
+		reader->patience = MOST_LINES_BETWEEN;
 		reader->continued_speaker = message->speaker;
 		reader->latest.count = NOT_REPEATABLE;
 	} else if (rule->topic != TOPIC_SUMMARY && rule->topic != TOPIC_CALL) {
@@ -144,7 +155,8 @@ static void record(struct reader *reader, int index, const struct message *messa
 /* NCCL logs at INFO the errors that it expects and handles. */
 static bool applies(const struct warn_rule *rule, enum voice voice)
 {
-	return voice != VOICE_NCCL_INFO || rule->role == ROLE_FACT || rule->role == ROLE_HARMLESS || rule->role == ROLE_ECHO;
+	return voice != VOICE_NCCL_INFO || rule->role == ROLE_FACT || rule->role == ROLE_HARMLESS ||
+	       rule->role == ROLE_ECHO || rule->topic == TOPIC_RETRY;
 }
 
 /* True if a rule other than a fact knew it. */
@@ -155,7 +167,8 @@ static bool match_window(struct reader *reader, const struct message *message, s
 	keys_collect(window, &hits);
 	for (int index; (index = keys_next_rule(&hits)) >= 0;) {
 		const struct warn_rule *rule = warn_rule_at(index);
-		const struct pattern *captures = applies(rule, message->voice) ? warn_rule_match(index, window) : NULL;
+		const struct pattern *captures =
+			applies(rule, message->voice) ? warn_rule_match(index, window) : NULL;
 
 		if (captures)
 			record(reader, index, message, captures, hits.places[index]);
@@ -171,49 +184,70 @@ static bool match_message(struct reader *reader, const struct message *message)
 	bool known = false;
 
 	for (size_t at = 0;; at += WINDOW - WINDOW_OVERLAP) {
-		known |= match_window(reader, message, (struct span){text.start + at, LESSER(text.length - at, WINDOW)});
+		known |= match_window(
+			reader, message,
+			(struct span){text.start + at, LESSER(text.length - at, WINDOW)});
 		if (text.length - at <= WINDOW)
 			return known;
 	}
 }
 
 /* For a line that means something only together with the one before it, which `lead` stands for. */
-static void record_as(struct reader *reader, const struct message *message, const char *lead, struct span text)
+static void record_as(struct reader *reader, const struct message *message, const char *lead,
+                      struct span text)
 {
 	char line[LONGEST_QUOTE + KEY_PADDING] = "";
 	struct message restated = *message;
 
-	snprintf(line, LONGEST_QUOTE, "%s%.*s", lead, (int)LESSER(text.length, LONGEST_QUOTE), text.start);
+	snprintf(line, LONGEST_QUOTE, "%s%.*s", lead, (int)LESSER(text.length, LONGEST_QUOTE),
+	         text.start);
 	restated.text = span_of(line);
 	match_message(reader, &restated);
 }
 
-static void read_continuation(struct reader *reader, enum topic topic, struct message *message)
+static bool could_continue(const struct speaker *next, const struct speaker *first)
 {
-	static struct pattern stalled = {.source = "(^|[\\s:])\\d+!?: \\["};
-	const struct span body = span_between(message->body, span_end(message->text));
+	/* PyTorch's C++ side puts the rank before only the first line of a message. */
+	return (next->rank == ABSENT || next->rank == first->rank) && next->task == first->task &&
+	       next->local == first->local && next->pid == first->pid && next->host == first->host;
+}
 
-	if (topic == TOPIC_STALL_LIST && pattern_find(&stalled, message->text)) {
+/* False if the message is no continuation. */
+static bool read_continuation(struct reader *reader, struct message *message)
+{
+	static struct pattern stalled = {.source = "(^|[\\s:])\\d+!?: \\[[A-Za-z](?!ank\\d)"};
+	struct span body = span_between(message->body, span_end(message->text));
+
+	if (reader->continues == TOPIC_STALL_LIST) {
+		if (!pattern_find(&stalled, message->text))
+			return false;
 		/* Its "2: " is no srun label. */
 		message->speaker = reader->continued_speaker;
 		message->voice = VOICE_LOGGER;
-		record_as(reader, message, "Missing ranks: ", span_between(pattern_matched(&stalled).start, span_end(message->text)));
-		reader->continues = topic;
-	} else if (!match_message(reader, message) && topic == TOPIC_LAST_ERROR && body.length > SHORTEST_KEY &&
-	           !span_find(body, "Exception raised")) {
-		record_as(reader, message, "Last error: ", body);
+		record_as(reader, message, "Missing ranks: ",
+		          span_between(pattern_matched(&stalled).start, span_end(message->text)));
+		return true;
 	}
+	if (!could_continue(&message->speaker, &reader->continued_speaker))
+		return false;
+	reader->continues = TOPIC_NONE;
+	while (body.length && *body.start == ' ')
+		body = span_between(body.start + 1, span_end(body));
+	if (!match_message(reader, message) && body.length > SHORTEST_KEY &&
+	    !span_find(body, "Exception raised"))
+		record_as(reader, message, "Last error: ", body);
+	return true;
 }
 
 static void read_messages(struct reader *reader, struct span line)
 {
 	while (line.length) {
 		struct message message = speaker_read(reader->digest, line);
-		const enum topic continues = reader->continues;
 
-		reader->continues = TOPIC_NONE;
-		if (continues)
-			read_continuation(reader, continues, &message);
+		if (reader->continues && !reader->patience--)
+			reader->continues = TOPIC_NONE;
+		if (reader->continues && read_continuation(reader, &message))
+			reader->patience = MOST_LINES_BETWEEN;
 		else
 			match_message(reader, &message);
 		line = span_between(span_end(message.text), span_end(line));
@@ -222,9 +256,11 @@ static void read_messages(struct reader *reader, struct span line)
 
 static bool is_clock(const char *colon, struct span line)
 {
-	return colon - line.start >= 2 && span_end(line) - colon >= 7 && colon[3] == ':' && isdigit((unsigned char)colon[-2]) &&
-	       isdigit((unsigned char)colon[-1]) && isdigit((unsigned char)colon[1]) && isdigit((unsigned char)colon[5]) &&
-	       !isdigit((unsigned char)colon[6]) && (colon - line.start == 2 || !isalnum((unsigned char)colon[-3]) || colon[-3] == 'T');
+	return colon - line.start >= 2 && span_end(line) - colon >= 7 && colon[3] == ':' &&
+	       isdigit((unsigned char)colon[-2]) && isdigit((unsigned char)colon[-1]) &&
+	       isdigit((unsigned char)colon[1]) && isdigit((unsigned char)colon[5]) &&
+	       !isdigit((unsigned char)colon[6]) &&
+	       (colon - line.start == 2 || !isalnum((unsigned char)colon[-3]) || colon[-3] == 'T');
 }
 
 static uint64_t hash_without_times(int file, struct span line)
@@ -237,7 +273,8 @@ static uint64_t hash_without_times(int file, struct span line)
 		if (!is_clock(colon++, line))
 			continue;
 		hash = hash_span(hash, span_between(rest, GREATER(colon - 3 - rest, 0) + rest));
-		for (rest = colon + 5; rest < span_end(line) && (isdigit((unsigned char)*rest) || *rest == '.' || *rest == ',');)
+		for (rest = colon + 5; rest < span_end(line) && (isdigit((unsigned char)*rest) ||
+		                                                 *rest == '.' || *rest == ',');)
 			rest++;
 		colon = rest;
 	}
