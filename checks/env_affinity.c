@@ -3,6 +3,7 @@
 #include "util/text.h"
 
 #include <hwloc.h>
+#include <hwloc/linux.h>
 
 static void compare_cpus(struct ctx *c, hwloc_topology_t topology, hwloc_const_cpuset_t near)
 {
@@ -11,7 +12,8 @@ static void compare_cpus(struct ctx *c, hwloc_topology_t topology, hwloc_const_c
 	AUTO_TEXT allowed_text = NULL;
 	AUTO_TEXT near_text = NULL;
 
-	hwloc_get_cpubind(topology, allowed, HWLOC_CPUBIND_THREAD);
+	/* hwloc_get_cpubind() would make up an answer under HWLOC_XMLFILE. */
+	hwloc_linux_get_tid_cpubind(topology, 0, allowed);
 	hwloc_bitmap_list_asprintf(&allowed_text, allowed);
 	hwloc_bitmap_list_asprintf(&near_text, near);
 	ctx_expect(c, hwloc_bitmap_intersects(allowed, near), far,
@@ -42,8 +44,7 @@ void check_affinity(struct ctx *c)
 	 * too. */
 	hwloc_topology_set_type_filter(topology, HWLOC_OBJ_PCI_DEVICE,
 	                               HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
-	hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED |
-	                                           HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM);
+	hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
 	hwloc_obj_t near = hwloc_topology_load(topology) ? NULL : gpu_neighbourhood(c, topology);
 
 	ctx_call_end(c);

@@ -156,7 +156,7 @@ static void test_guarantee(struct selftest *self, const struct check *check)
 	const struct claim *claim, *last = NULL;
 	struct score score = {0};
 
-	for (size_t i = 0; (claim = self->plan->claim_at(i)); i++) {
+	for (size_t i = 0; (claim = claim_at(i)); i++) {
 		if (strcmp(claim->check, check->name))
 			continue;
 		if (claim->is_heavy && !self->plan->heavy_too) {
@@ -166,11 +166,12 @@ static void test_guarantee(struct selftest *self, const struct check *check)
 		try_claim(self, check, claim, &score);
 		last = claim;
 	}
-	try_healthy(self, check, last, &score);
+	if (last)
+		try_healthy(self, check, last, &score);
+	else
+		add_failure(self, check, "no fault shows that it can fail", NULL);
 	if (self->is_broken)
 		return;
-	if (!last)
-		add_failure(self, check, "no fault shows that it can fail", NULL);
 	AUTO_TEXT message = score_text(&score);
 
 	add_score(&self->score, &score);

@@ -8,7 +8,7 @@
 struct selftest_plan {
 	const struct check **checks;
 	size_t check_count;
-	const struct claim *(*claim_at)(size_t index);
+
 	uint64_t seed;
 	bool heavy_too;
 	struct run_listener listener;

@@ -1,0 +1,77 @@
+#include "selftest/selftest.h"
+#include "model/outcome.h"
+#include "suites.h"
+
+#include <string.h>
+
+static const struct claim flip = {"reduce.all-reduce", "bit-flip,rank=1", CAUSE_WRONG_RESULT,
+                                  .ranks = "[1]"};
+
+static struct judgement judge(const char *cause, const char *severity, int rank, int second_rank)
+{
+	json_auto_t *report = json_pack("{s[{ss ss s[i]} {ss ss s[i]}]}", "findings", "cause",
+	                                cause, "severity", severity, "ranks", rank, "cause", "slow",
+	                                "severity", "warning", "ranks", second_rank);
+
+	return selftest_judge(&flip, report);
+}
+
+START_TEST(only_the_claimed_cause_and_rank_count)
+{
+	const struct judgement right = judge("wrong-result", "error", 1, 1),
+			       astray = judge("wrong-result", "error", 2, 1);
+
+	ck_assert(right.caught && right.named && !right.blames_innocent);
+	ck_assert(astray.caught && !astray.named && astray.blames_innocent);
+	ck_assert(judge("wrong-result", "error", 1, 0).blames_innocent);
+	ck_assert(!judge("hang", "error", 1, 1).caught);
+	ck_assert(!judge("wrong-result", "info", 1, 1).caught);
+	ck_assert(!selftest_judge(&flip, NULL).caught);
+}
+END_TEST
+
+START_TEST(every_claim_is_a_guarantees)
+{
+	const struct claim *claim;
+
+	for (size_t i = 0; (claim = claim_at(i)); i++) {
+		const struct check *check = catalogue_find(claim->check);
+
+		ck_assert_msg(check && !check->hazard, "%s", claim->check);
+	}
+}
+END_TEST
+
+static bool keep_failure(void *self, const json_t *record, bool final)
+{
+	const json_t *finding = json_array_get(json_object_get(record, "findings"), 0);
+
+	if (final)
+		*(bool *)self = strstr(json_string_value(json_object_get(finding, "message")),
+		                       "no fault shows");
+	return true;
+}
+
+START_TEST(a_guarantee_with_no_fault_fails)
+{
+	const struct check *checks[] = {&(const struct check){.name = "reduce.unproven"}};
+	bool says_why = false;
+
+	ck_assert_int_eq(selftest_run(&(struct selftest_plan){
+				 .checks = checks,
+				 .check_count = 1,
+				 .listener = {.on_record = keep_failure, .self = &says_why}}),
+	                 EXIT_FAULT);
+	ck_assert(says_why);
+}
+END_TEST
+
+TCase *selftest_tests(void)
+{
+	TCase *tests = tcase_create("selftest");
+
+	tcase_add_test(tests, only_the_claimed_cause_and_rank_count);
+	tcase_add_test(tests, every_claim_is_a_guarantees);
+	tcase_add_test(tests, a_guarantee_with_no_fault_fails);
+	return tests;
+}
