@@ -10,6 +10,7 @@
 #define FULL_LEVEL_BYTES (64 * MIB)
 /* Calls are timed in bursts of about this length, which stands clear of timer and launch noise. */
 #define BURST_SECONDS 0.01
+#define LONGEST_BURST_SECONDS 0.05
 #define MOST_BURST_CALLS 500
 #define SLOW_RATIO 3.0
 #define SLOW_GAP_SECONDS 0.01
@@ -21,9 +22,9 @@
 struct probe {
 	struct comm *comm; /* NULL for a rank that sits out */
 	struct trial trial;
-	int link, kind; /* the same on the ranks of a link, and on links that are alike */
-	double floor;   /* in GB/s, or 0 */
-	int calls;
+	int link, kind;        /* the same on the ranks of a link, and on links that are alike */
+	double floor;          /* in GB/s, or 0 */
+	int calls, most_calls; /* in a burst */
 	double seconds, usual; /* for a call, at best */
 };
 
@@ -49,6 +50,9 @@ static bool is_under_floor(const struct probe *probe)
 
 static void measure(struct ctx *c, struct probe *probe, bool takes_part)
 {
+	/* Fewer on a slow link, or measuring it would take minutes. */
+	probe->calls =
+		(int)GREATER(LESSER(LONGEST_BURST_SECONDS / probe->seconds, probe->most_calls), 1);
 	const double mine =
 		takes_part ? trial_time(c, probe->comm, &probe->trial, probe->calls) / probe->calls
 			   : 0;
@@ -60,14 +64,14 @@ static void measure(struct ctx *c, struct probe *probe, bool takes_part)
 
 static void measure_first(struct ctx *c, struct probe *probe)
 {
-	probe->calls = 1;
+
 	probe->seconds = INFINITY;
 	measure(c, probe, probe->comm);
 	const double typical = ctx_quantile(c, 0, &probe->seconds, !!probe->comm, 0.5);
 
 	if (typical <= 0 || typical >= BURST_SECONDS / 2)
 		return;
-	probe->calls = (int)LESSER(BURST_SECONDS / typical, MOST_BURST_CALLS);
+	probe->most_calls = (int)LESSER(BURST_SECONDS / typical, MOST_BURST_CALLS);
 	measure(c, probe, probe->comm);
 }
 

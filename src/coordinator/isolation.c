@@ -185,12 +185,37 @@ static struct rankset clear_the_others(struct apart *apart, struct findings *fin
 	return result.culprit.good;
 }
 
+/* Between hosts, the rank that is left waiting may only be at one end of a broken link. */
+static bool has_culprit(const struct apart *apart, const struct findings *findings)
+{
+	if (!findings->items[0].ranks.count || apart->nhosts == 1)
+		return findings->items[0].ranks.count;
+	for (size_t i = 0; i < findings->count; i++)
+		if (findings->items[i].severity == SEVERITY_ERROR &&
+		    findings->items[i].ranks.count && !findings->items[i].is_presumed)
+			return true;
+	return false;
+}
+
+static void drop_presumptions(struct findings *findings)
+{
+	struct findings all = *findings;
+
+	for (size_t i = 0; i < all.count; i++)
+		if (all.items[i].is_presumed)
+			all.items[i].ranks = (struct rankset){0};
+	*findings = (struct findings){0};
+	findings_merge(findings, &all, NULL);
+}
+
 static struct rankset find_culprit(struct apart *apart, struct findings *findings)
 {
 	const struct rankset nobody = {0}, units = unblamed_units(apart, &nobody);
 	const struct result result = search(apart, &units);
 
 	record_search(apart, &result);
+	if (result.culprit.bad.count)
+		drop_presumptions(findings);
 	blame(&findings->items[0], apart, &result);
 	return apart->nhosts > 1 ? result.culprit.good : nobody;
 }
@@ -226,8 +251,8 @@ static struct rankset good_ranks(struct run *run)
 		return good;
 	struct apart apart = apart_open(run, run->plan->checks[at], run->attempts[at]);
 
-	good = findings->items[0].ranks.count ? clear_the_others(&apart, findings)
-	                                      : find_culprit(&apart, findings);
+	good = has_culprit(&apart, findings) ? clear_the_others(&apart, findings)
+	                                     : find_culprit(&apart, findings);
 	apart_close(&apart);
 	return good;
 }

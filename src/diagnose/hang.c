@@ -16,6 +16,7 @@ static const char no_culprit_fix[] =
 struct suspects {
 	enum cause cause;
 	struct rankset ranks;
+	bool are_presumed;
 };
 
 static bool is_stuck(const struct rank_evidence *rank)
@@ -88,7 +89,7 @@ static struct suspects odd_ones_out(const struct evidence *evidence, const struc
 	int wrong_ahead = 0, wrong_behind = 0;
 
 	if (at->kind == CALL_ENQUEUE && !at->setup)
-		return (struct suspects){CAUSE_HANG, *laggards};
+		return (struct suspects){CAUSE_HANG, .ranks = *laggards};
 	/* The others may rightly be past it, and those who wait may only be waiting for them. */
 	if (at->collective_is_partial)
 		return (struct suspects){.cause = CAUSE_HANG};
@@ -105,10 +106,11 @@ static struct suspects odd_ones_out(const struct evidence *evidence, const struc
 	/* Those that got through with a wrong result did so by not taking part. */
 	if (ahead.count && wrong_ahead == ahead.count &&
 	    ahead.count + !!wrong_behind <= laggards->count)
-		return (struct suspects){
-			at->collective_is_barrier ? CAUSE_BARRIER_LEAK : CAUSE_HANG, ahead};
+		return (struct suspects){at->collective_is_barrier ? CAUSE_BARRIER_LEAK
+		                                                   : CAUSE_HANG,
+		                         .ranks = ahead};
 	if (!wrong_ahead && laggards->count <= LESSER(MOST_ODD_RANKS, ahead.count))
-		return (struct suspects){CAUSE_HANG, *laggards};
+		return (struct suspects){CAUSE_HANG, *laggards, .are_presumed = true};
 	return (struct suspects){.cause = CAUSE_HANG};
 }
 
@@ -122,6 +124,7 @@ static void report(const struct evidence *evidence, const struct suspects *suspe
 	struct finding *finding = findings_add(findings, suspects->cause, SEVERITY_ERROR,
 	                                       &suspects->ranks, "%s%s", lead ? lead : "", where);
 
+	finding->is_presumed = suspects->are_presumed;
 	if (!suspects->ranks.count && suspects->cause == CAUSE_HANG)
 		finding->fix = no_culprit_fix;
 	whereabouts_to_evidence(evidence, finding);
@@ -129,7 +132,8 @@ static void report(const struct evidence *evidence, const struct suspects *suspe
 
 void find_absent_and_stopped(const struct evidence *evidence, struct findings *findings)
 {
-	struct suspects absent = {CAUSE_RANK_MISSING, evidence_ranks_in(evidence, RANK_ABSENT)};
+	struct suspects absent = {CAUSE_RANK_MISSING,
+	                          .ranks = evidence_ranks_in(evidence, RANK_ABSENT)};
 	struct suspects stopped = {.cause = CAUSE_HANG};
 
 	for (int i = 0; i < evidence->nranks; i++)

@@ -2,7 +2,7 @@
  * other. */
 #include "isolate/ledger.h"
 
-#define CONFIRMATIONS 2
+#define CONFIRMATIONS 3
 
 static struct rankset first_half(const struct rankset *units)
 {
@@ -60,17 +60,20 @@ static bool pair_explains(const struct ledger *ledger, const struct rankset *pai
 	return true;
 }
 
-/* The whole job must pass without either, and the two must keep failing. */
+/* The two must keep failing, and the rest keep passing with either, or it may be one of them now
+ * and then. */
 static bool is_the_only_pair(struct ledger *ledger, const struct rankset *pair)
 {
-	for (int i = 0; i < CONFIRMATIONS && pair_explains(ledger, pair); i++)
-		ledger_passes(ledger, pair);
-	FOR_EACH_RANK(end, pair) {
-		const struct rankset one = rankset_of(end),
-				     others = rankset_without(&ledger->units, &one);
+	for (int i = 0; i < CONFIRMATIONS; i++) {
+		FOR_EACH_RANK(end, pair) {
+			const struct rankset one = rankset_of(end),
+					     others = rankset_without(&ledger->units, &one);
 
+			if (pair_explains(ledger, pair))
+				ledger_passes(ledger, &others);
+		}
 		if (pair_explains(ledger, pair))
-			ledger_passes(ledger, &others);
+			ledger_passes(ledger, pair);
 	}
 	return pair_explains(ledger, pair);
 }

@@ -87,10 +87,13 @@ static struct finding *merge_one(struct findings *list, struct finding *next)
 		if (known->cause != next->cause || known->severity != next->severity ||
 		    !rankset_equal(&known->ranks, &next->ranks))
 			continue;
+		json_array_foreach(next->checks, index, line)
+			array_add_once(known->checks, json_incref(line));
 		finding_add_evidence(known, json_string_value(next->message));
 		json_array_foreach(next->evidence, index, line)
 			finding_add_evidence(known, json_string_value(line));
 		known->evidence_left_out += next->evidence_left_out;
+		known->is_presumed &= next->is_presumed;
 		/* The first that knows its case exactly. */
 		if (!known->details || (!json_object_get(known->details, "wrong_result") &&
 		                        json_object_get(next->details, "wrong_result"))) {

@@ -15,6 +15,7 @@ struct finding {
 	enum cause cause;
 	enum severity severity;
 	struct rankset ranks; /* culprits only */
+	bool is_presumed;     /* they wait for a peer, so the fault may lie between them and it */
 	const char *fix;      /* NULL for the cause's own */
 	const char *owner;    /* likewise */
 	json_t *message;

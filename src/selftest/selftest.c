@@ -75,7 +75,12 @@ static json_t *run_check(struct selftest *self, const struct check *check, const
 	self->plan->listener.on_progress(self->plan->listener.self, progress);
 	json_t *report = rehearse(&self->stage, fault, words);
 
-	self->is_broken |= !report;
+	/* No worker came up. */
+	if (!json_is_object(json_object_get(report, "libraries"))) {
+		self->is_broken = true;
+		json_decref(report);
+		return NULL;
+	}
 	return report;
 }
 
@@ -196,7 +201,7 @@ static int publish(struct selftest *self, bool final)
 	const char *note = !self->is_broken ? NULL
 	                   : self->stage.signal_received
 	                           ? "Ended early by a signal."
-	                           : "A run gave no report. Try: bindcheck run -n 3 --backend sim";
+	                           : "A run could not start. Try: bindcheck run -n 3 --backend sim";
 	json_auto_t *news = json_pack(
 		"{ss so sb sf so s[s s*] s{si si si si si si}}", "verdict", verdict_name(outcome),
 		"exit_code", final ? json_integer(code) : json_null(), "complete", complete,

@@ -4,11 +4,17 @@ AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' MPIEXEC='$(MPIEXEC)';
 
 cli_tests = \
 	%D%/binding.test \
+	%D%/data.test \
 	%D%/endings.test \
+	%D%/env.test \
 	%D%/hangs.test \
+	%D%/healthy.test \
+	%D%/isolation.test \
 	%D%/launch.test \
 	%D%/libraries.test \
+	%D%/links.test \
 	%D%/output.test \
+	%D%/selftest.test \
 	%D%/usage.test
 
 TESTS += $(cli_tests)

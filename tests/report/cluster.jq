@@ -32,7 +32,7 @@ def link($scope; $ranks; $busbw; $slow): {
 	checks: [$checks[] | {
 		name: ., status: "pass", seconds: 0.25, hazard: false, expectations: 8, message: null
 	} + ({
-		"reduce.all-reduce": {status: "fail", message: $seen, skipped_cases: 10},
+		"reduce.all-reduce": {status: "fail", message: $seen, skipped_cases: 10, rounds: 2},
 		"binding.unique-device": {message: "\($hosts * 8) ranks have a GPU each"},
 		"barrier.before-set-device": {
 			status: "exposed", hazard: true, twin: "barrier.after-set-device",
@@ -89,6 +89,7 @@ def link($scope; $ranks; $busbw; $slow): {
 			{groups: [[0, $bad], [1, $bad - 1] | group($bad)]}
 		]
 	},
+	selftest: {faults: 0, caught: 0, culprits: 0, named: 0, healthy_runs: 0, false_alarms: 0},
 	good_hosts: ([range(1; $hosts)] - [$bad] | map(host)),
 	bad_hosts: [$bad | host]
 }
