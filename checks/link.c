@@ -10,6 +10,7 @@
 #define FULL_LEVEL_BYTES (64 * MIB)
 /* Calls are timed in bursts of about this length, which stands clear of timer and launch noise. */
 #define BURST_SECONDS 0.01
+#define LONGEST_BURST_SECONDS 0.05
 #define MOST_BURST_CALLS 500
 #define SLOW_RATIO 3.0
 #define SLOW_GAP_SECONDS 0.01
@@ -21,9 +22,9 @@
 struct probe {
 	struct comm *comm; /* NULL for a rank that sits out */
 	struct trial trial;
-	int link, kind; /* the same on the ranks of a link, and on links that are alike */
-	double floor;   /* in GB/s, or 0 */
-	int calls;
+	int link, kind;        /* the same on the ranks of a link, and on links that are alike */
+	double floor;          /* in GB/s, or 0 */
+	int calls, most_calls; /* in a burst */
 	double seconds, usual; /* for a call, at best */
 };
 
@@ -49,6 +50,9 @@ static bool is_under_floor(const struct probe *probe)
 
 static void measure(struct ctx *c, struct probe *probe, bool takes_part)
 {
+	/* Fewer on a slow link, or measuring it would take minutes. */
+	probe->calls =
+		(int)GREATER(LESSER(LONGEST_BURST_SECONDS / probe->seconds, probe->most_calls), 1);
 	const double mine =
 		takes_part ? trial_time(c, probe->comm, &probe->trial, probe->calls) / probe->calls
 			   : 0;
@@ -60,14 +64,14 @@ static void measure(struct ctx *c, struct probe *probe, bool takes_part)
 
 static void measure_first(struct ctx *c, struct probe *probe)
 {
-	probe->calls = 1;
+
 	probe->seconds = INFINITY;
 	measure(c, probe, probe->comm);
 	const double typical = ctx_quantile(c, 0, &probe->seconds, !!probe->comm, 0.5);
 
 	if (typical <= 0 || typical >= BURST_SECONDS / 2)
 		return;
-	probe->calls = (int)LESSER(BURST_SECONDS / typical, MOST_BURST_CALLS);
+	probe->most_calls = (int)LESSER(BURST_SECONDS / typical, MOST_BURST_CALLS);
 	measure(c, probe, probe->comm);
 }
 
@@ -112,9 +116,11 @@ static bool choose_sample(struct ctx *c, struct sample *sample)
 
 static void time_all_reduce(struct ctx *c, struct probe *probe, const char *scope, bool is_job)
 {
-	const struct observation slow = {.cause = CAUSE_SLOW, .severity = SEVERITY_WARNING};
-	const struct observation under = {
-		.cause = CAUSE_SLOW, .severity = SEVERITY_ERROR, .blames_nobody = is_job};
+	const struct observation slow = {CAUSE_SLOW, SEVERITY_WARNING, .blames_host = true};
+	const struct observation under = {.cause = CAUSE_SLOW,
+	                                  .severity = SEVERITY_ERROR,
+	                                  .blames_nobody = is_job,
+	                                  .blames_host = !is_job};
 
 	measure_first(c, probe);
 	find_usual(c, probe, 1, probe->kind);
@@ -196,19 +202,19 @@ static struct probe pair_up(struct ctx *c, int round, bool across, int most_per_
 	};
 }
 
-/* A rank is the culprit if all its links of a sort are slow, and it has several. */
+/* A rank is the culprit if it has several links, or several of one sort, and all are slow. */
 static bool is_on_only_slow_links(const struct probe *probes, int count, bool across)
 {
-	int links = 0, slow = 0;
+	int links[2] = {0}, slow[2] = {0};
 
 	for (int i = 0; i < count; i++) {
-		const bool counts =
-			probes[i].comm && (probes[i].kind == CONNECTION_NETWORK) == across;
+		const bool sort = probes[i].kind == CONNECTION_NETWORK;
 
-		links += counts;
-		slow += counts && is_slow(&probes[i]);
+		links[sort] += probes[i].comm != NULL;
+		slow[sort] += is_slow(&probes[i]);
 	}
-	return links > 1 && slow == links;
+	return slow[across] == links[across] &&
+	       (links[across] > 1 || (links[!across] && slow[!across] == links[!across]));
 }
 
 static void judge_pair(struct ctx *c, const struct probe *probes, int count,
