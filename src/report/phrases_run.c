@@ -84,7 +84,7 @@ char *phrase_totals(const struct overview *overview)
 		text = text_format("no checks");
 	if (!text)
 		text = text_format("%zu finding%s", findings, text_plural((long)findings));
-	if (json_is_object(input))
+	if (field_is_set(input, "lines"))
 		text_append(&text, " ", "from %" JSON_INTEGER_FORMAT " line%s of %d file%s",
 		            field_long(input, "lines"),
 		            text_plural((long)field_long(input, "lines")),

@@ -71,7 +71,7 @@ def link($scope; $ranks; $busbw; $slow): {
 	warnings: [{rank: 1, check: "barrier.holds", line: "NCCL WARN link flapped", count: 2}],
 	settings: [{name: "NCCL_DEBUG", value: "WARN", check: null}],
 	notes: [],
-	input: {files: 1, lines: 9, bytes: 800},
+	input: {files: null, lines: null, bytes: null},
 	harmless: [{reason: "an optional plugin is absent", evidence: "job.log:1: No plugin", count: 1}],
 	links: [
 		link("job"; [range($hosts * 8)]; 38; false),
