@@ -15,8 +15,6 @@ AC_PROG_LN_S
 PKG_PROG_PKG_CONFIG
 
 AC_SEARCH_LIBS([dlopen], [dl])
-AC_CHECK_LIB([crypt], [crypt_rn], [AC_SUBST([CRYPT_LIBS], [-lcrypt])],
-  [AC_MSG_ERROR([libxcrypt was not found. Install libcrypt-dev or libxcrypt-devel.])])
 
 AC_ARG_ENABLE([werror],
   [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
@@ -25,6 +23,7 @@ AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR_CFLAGS], [-Werror])])
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
 PKG_CHECK_MODULES([XML], [mxml >= 3.0])
+PKG_CHECK_MODULES([NETTLE], [nettle >= 3.4])
 PKG_CHECK_MODULES([PCRE2], [libpcre2-8])
 PKG_CHECK_MODULES([ARCHIVE], [libarchive])
 PKG_CHECK_MODULES([CHECK], [check >= 0.11], [have_check=yes], [have_check=no])

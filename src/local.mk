@@ -6,7 +6,7 @@ worker_libraries = libchecks.a liboracle.a libbase.a
 
 # It links the checks for their descriptions, and never runs one.
 bindcheck_SOURCES = src/cli/main.c
-bindcheck_LDADD = libcontrol.a $(worker_libraries) $(JANSSON_LIBS) $(XML_LIBS) $(CRYPT_LIBS) \
+bindcheck_LDADD = libcontrol.a $(worker_libraries) $(JANSSON_LIBS) $(XML_LIBS) $(NETTLE_LIBS) \
 	$(HWLOC_LIBS)
 
 bindcheck_worker_SOURCES = src/worker/main.c

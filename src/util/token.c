@@ -2,14 +2,11 @@
 
 #include "util/text.h"
 
-#include <crypt.h>
 #include <inttypes.h>
+#include <nettle/base16.h>
+#include <nettle/hmac.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-
-/* SHA-512 crypt at its fewest rounds. The nonces do the work of the salt. */
-#define HASH_SETTING "$6$rounds=1000$bindcheck$"
 
 void token_draw(char text[RANDOM_TEXT_SIZE])
 {
@@ -21,13 +18,16 @@ char *token_prove(const struct handshake *handshake, enum prover prover)
 	if (strlen(handshake->coordinators_nonce) != RANDOM_TEXT_SIZE - 1 ||
 	    strlen(handshake->ranks_nonce) != RANDOM_TEXT_SIZE - 1)
 		return text_format("%s", "");
-	AUTO_TEXT phrase = text_format("%d%s%s%s", prover, handshake->coordinators_nonce,
-	                               handshake->ranks_nonce, handshake->token);
-	struct crypt_data *scratch = must_calloc(1, sizeof(*scratch));
-	const char *hash = crypt_rn(phrase, HASH_SETTING, scratch, sizeof(*scratch));
-	char *proof = text_format("%s", hash ? hash : "");
+	AUTO_TEXT message = text_format("%d%s%s", prover, handshake->coordinators_nonce,
+	                                handshake->ranks_nonce);
+	struct hmac_sha256_ctx hmac;
+	uint8_t digest[SHA256_DIGEST_SIZE];
+	char *proof = must_calloc(BASE16_ENCODE_LENGTH(sizeof(digest)) + 1, 1);
 
-	free(scratch);
+	hmac_sha256_set_key(&hmac, strlen(handshake->token), (const uint8_t *)handshake->token);
+	hmac_sha256_update(&hmac, strlen(message), (const uint8_t *)message);
+	hmac_sha256_digest(&hmac, sizeof(digest), digest);
+	base16_encode_update(proof, sizeof(digest), digest);
 	return proof;
 }
 
