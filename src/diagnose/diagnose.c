@@ -75,7 +75,7 @@ static enum status status_of(const struct evidence *evidence, const struct tally
 		return STATUS_SKIP;
 	if (!tally->expectations)
 		return STATUS_ERROR;
-	if (evidence->check->hazard)
+	if (evidence->check && evidence->check->hazard)
 		return STATUS_MASKED;
 	return findings_have(findings, SEVERITY_WARNING) ? STATUS_WARN : STATUS_PASS;
 }
