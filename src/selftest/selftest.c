@@ -75,7 +75,12 @@ static json_t *run_check(struct selftest *self, const struct check *check, const
 	self->plan->listener.on_progress(self->plan->listener.self, progress);
 	json_t *report = rehearse(&self->stage, fault, words);
 
-	self->is_broken |= !report;
+	/* No worker came up. */
+	if (!json_is_object(json_object_get(report, "libraries"))) {
+		self->is_broken = true;
+		json_decref(report);
+		return NULL;
+	}
 	return report;
 }
 
@@ -156,7 +161,7 @@ static void test_guarantee(struct selftest *self, const struct check *check)
 	const struct claim *claim, *last = NULL;
 	struct score score = {0};
 
-	for (size_t i = 0; (claim = self->plan->claim_at(i)); i++) {
+	for (size_t i = 0; (claim = claim_at(i)); i++) {
 		if (strcmp(claim->check, check->name))
 			continue;
 		if (claim->is_heavy && !self->plan->heavy_too) {
@@ -166,11 +171,12 @@ static void test_guarantee(struct selftest *self, const struct check *check)
 		try_claim(self, check, claim, &score);
 		last = claim;
 	}
-	try_healthy(self, check, last, &score);
+	if (last)
+		try_healthy(self, check, last, &score);
+	else
+		add_failure(self, check, "no fault shows that it can fail", NULL);
 	if (self->is_broken)
 		return;
-	if (!last)
-		add_failure(self, check, "no fault shows that it can fail", NULL);
 	AUTO_TEXT message = score_text(&score);
 
 	add_score(&self->score, &score);
@@ -195,7 +201,7 @@ static int publish(struct selftest *self, bool final)
 	const char *note = !self->is_broken ? NULL
 	                   : self->stage.signal_received
 	                           ? "Ended early by a signal."
-	                           : "A run gave no report. Try: bindcheck run -n 3 --backend sim";
+	                           : "A run could not start. Try: bindcheck run -n 3 --backend sim";
 	json_auto_t *news = json_pack(
 		"{ss so sb sf so s[s s*] s{si si si si si si}}", "verdict", verdict_name(outcome),
 		"exit_code", final ? json_integer(code) : json_null(), "complete", complete,
