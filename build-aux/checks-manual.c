@@ -7,11 +7,11 @@
 #include <string.h>
 
 #define MANUAL_DATE "2026-12-25"
-#define LINE_COLUMNS 60
+#define LINE_COLUMNS 70
 
 static const char introduction[] =
 	".SH NAME\n"
-	"bindcheck-checks \\- what each check of bindcheck does, and how to fix its failure\n"
+	"bindcheck-checks \\- what each check does, and how to fix its failure\n"
 	".SH DESCRIPTION\n"
 	"A \\fIguarantee\\fP uses CUDA and NCCL correctly,\n"
 	"so its failure is the cluster's fault.\n"
@@ -28,10 +28,10 @@ static const char introduction[] =
 /* As short lines of roff, a sentence to a line. */
 static void print_text(const char *text)
 {
-	int column = 0;
+	size_t column = 0;
 
 	for (const char *at = text; *at; at++) {
-		if (*at == ' ' && (column > LINE_COLUMNS || at[-1] == '.')) {
+		if (*at == ' ' && (column + strcspn(at + 1, " ") > LINE_COLUMNS || at[-1] == '.')) {
 			putchar('\n');
 			column = 0;
 			continue;
