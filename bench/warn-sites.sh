@@ -2,6 +2,7 @@
 # Usage: bench/warn-sites.sh BUILD-FOLDER NCCL-SOURCE-FOLDER
 # Gives bindcheck explain one line for each WARN("...") in NCCL's source, and counts its answers.
 # With --list as a third argument, prints each answer with its line instead.
+# shellcheck disable=SC2016
 set -euo pipefail
 bindcheck=$(realpath "${1:?the build folder}")/bindcheck
 cd "${2:?the folder of NCCL}/src"
