@@ -111,7 +111,12 @@ static const struct sighting *collision_in_barrier(const struct inquiry *inquiry
 	const struct sighting *duplicate = first_fault(inquiry, CAUSE_DUPLICATE_GPU);
 
 	if (!duplicate)
+		duplicate = next_about(inquiry, TOPIC_INVALID_USAGE, NULL);
+	if (!duplicate)
 		return NULL;
+	if (duplicate->rule->topic == TOPIC_GPU_BUSY &&
+	    next_about(inquiry, TOPIC_BARRIER_FRAME, NULL))
+		return duplicate;
 	for (const struct sighting *seen = NULL; (seen = next_guess(inquiry, seen));)
 		if (seen->gpu != ABSENT)
 			return all_guessed_alike(inquiry, duplicate->speaker.host) ? duplicate
@@ -142,6 +147,9 @@ static const struct sighting *symptom_of_wrong_gpu(const struct inquiry *inquiry
 		next_in_role(inquiry, ROLE_WAIT, NULL),
 		next_about(inquiry, TOPIC_INVALID_USAGE, NULL),
 		stopped_from_outside(inquiry),
+		next_about(inquiry, TOPIC_BARRIER_FRAME, NULL)
+			? first_fault(inquiry, CAUSE_OUT_OF_MEMORY)
+			: NULL,
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(symptoms); i++)
