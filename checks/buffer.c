@@ -205,7 +205,7 @@ static const struct advice advice = {
 		"A broadcast, or the all-reduce that elects its root, gave wrong data. Ranks would evaluate and save different statistics.",
 	.in_c = "Flatten buffers by type and broadcast each bucket as that type: a counter sent as float loses its low bits. Every rank must make every call.",
 	.in_pytorch =
-		"Leave broadcast_buffers on, use model.join() for uneven inputs, and call model.module when one rank evaluates alone. For statistics over all ranks, use SyncBatchNorm.",
+		"Leave broadcast_buffers (lately forward_sync_buffers) on, use model.join() for uneven inputs, and call model.module when one rank evaluates alone. For statistics over all ranks, use SyncBatchNorm.",
 };
 
 static const struct hazard drift = {
@@ -278,8 +278,7 @@ static const struct check checks[] = {
 	{
 		.name = "buffer.sync-off",
 		.summary = "Without the sync, buffers drift",
-		.method =
-			"Syncs once, as DDP's constructor does, and compares with rank 0 after a forward pass.",
+		.method = "Syncs once, and compares with rank 0 after a forward pass.",
 		.hazard = &drift,
 		BUFFER_CHECK,
 		.run = sync_off,

@@ -1,3 +1,5 @@
+EXTRA_DIST += README docs/architecture.md docs/checks.md docs/diagnosis.md
+
 dist_man_MANS = %D%/bindcheck.1
 nodist_man_MANS = man/bindcheck-checks.7
 CLEANFILES += $(nodist_man_MANS)

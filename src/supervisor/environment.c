@@ -51,6 +51,9 @@ static void select_simulator(json_t *environment, const struct job *job, const s
 	if (users_path && *users_path)
 		text_append(&path, ":", "%s", users_path);
 	json_object_set_new(environment, "LD_LIBRARY_PATH", json_string_nocheck(path));
+	/* It is the host's memory, of which every rank would take 4 GiB at the full level. */
+	if (!getenv("BINDCHECK_SIM_MEMORY_MB"))
+		json_object_set_new(environment, "BINDCHECK_SIM_MEMORY_MB", json_string("2048"));
 	json_object_set_new(environment, "BINDCHECK_SIM_HOST", text_to_json(seat->host));
 	json_object_set_new(environment, "BINDCHECK_SIM_GPUS",
 	                    json_sprintf("%d", job->sim_gpus ? job->sim_gpus : most_local_ranks));
