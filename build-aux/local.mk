@@ -51,3 +51,8 @@ uninstall-hook:
 	rmdir '$(DESTDIR)$(simdir)' '$(DESTDIR)$(pkglibexecdir)' 2>/dev/null || true
 
 .PHONY: test-programs print-test-logs print-compile-flags bundle
+
+dist_doc_DATA += LICENSE README
+
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = %D%/completion/bindcheck

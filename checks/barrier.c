@@ -48,9 +48,9 @@ static void expect_barrier_on_own_gpu(struct ctx *c, const struct comm *comm)
 
 static void after_set_device(struct ctx *c)
 {
-	ctx_bind(c);
-	struct comm *comm = first_barrier(c);
+	struct comm *comm = ctx_bound_comm(c);
 
+	barrier(c, comm);
 	expect_barrier_on_own_gpu(c, comm);
 	work_on_own_gpu(c, comm);
 }
@@ -154,9 +154,8 @@ static const struct check checks[] = {
 		.name = "barrier.after-set-device",
 		.summary = "Bind, then barrier",
 		.method =
-			"In a new process: cudaSetDevice, a communicator, a barrier and a verified all-reduce.",
+			"In a process that called cudaSetDevice before anything else: a barrier, then a verified all-reduce.",
 		.advice = &advice,
-		.worker = WORKER_FRESH,
 		.needs.communicator = true,
 		.run = after_set_device,
 	},

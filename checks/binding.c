@@ -100,9 +100,16 @@ static void helper_thread(struct ctx *c)
 	ctx_expect_no_stray_context(c);
 }
 
+/* These mistakes need no peer, and a communicator of the whole job takes seconds to make. */
+static struct comm *bind_alone(struct ctx *c)
+{
+	ctx_bind(c);
+	return comm_create_among(c, c->rank, 0, 1);
+}
+
 static void rebind_after_init(struct ctx *c)
 {
-	const struct comm *comm = ctx_bound_comm(c);
+	const struct comm *comm = bind_alone(c);
 	const int next = (c->device + 1) % c->visible_gpus;
 
 	if (next != c->device)
@@ -115,11 +122,9 @@ static void rebind_after_init(struct ctx *c)
 	       "the communicator stayed on GPU %d after cudaSetDevice(%d)", stayed_on, current);
 }
 
-/* Inside a group NCCL checks the arguments but launches nothing. The group is never ended, so no
- * kernel can touch the foreign memory. */
+/* NCCL checks the arguments, and has nothing to launch for one rank in place. */
 static void offer_foreign_buffer(struct ctx *c, const struct comm *comm, void *buffer, int device)
 {
-	MUST_NCCL(c, ncclGroupStart());
 	const ncclResult_t result = TRY_NCCL(
 		c, ncclAllReduce(buffer, buffer, 1, ncclInt32, ncclSum, comm->nccl, comm->stream));
 
@@ -134,13 +139,13 @@ static void foreign_buffer(struct ctx *c)
 		ctx_provoke(c);
 	void *buffer = ctx_device_alloc(c, sizeof(int32_t));
 	const int device = device_of_buffer(c, buffer);
-	struct comm *comm = ctx_bound_comm(c);
+	struct comm *comm = bind_alone(c);
 
-	if (!ctx_any(c, device != c->device)) {
+	if (device == c->device) {
 		comm_all_reduce(c, comm, buffer, buffer, 1, ncclInt32, ncclSum);
 		comm_wait(c, comm);
 		ctx_expect_no_stray_context(c);
-	} else if (device != c->device) {
+	} else {
 		offer_foreign_buffer(c, comm, buffer, device);
 	}
 }

@@ -67,17 +67,18 @@ static struct stranger *stranger_slot(struct admission *admission)
 	return slot;
 }
 
-void admission_accept(struct admission *admission)
+struct stranger *admission_accept(struct admission *admission)
 {
 	const int fd = net_accept(admission->listener);
 
 	if (fd < 0)
-		return;
+		return NULL;
 	struct stranger *stranger = stranger_slot(admission);
 
 	channel_open_wary(&stranger->channel, fd, LONGEST_GREETING);
 	token_draw(stranger->nonce);
 	channel_say(&stranger->channel, "challenge", json_pack("{ss}", "nonce", stranger->nonce));
+	return stranger;
 }
 
 /* Why one who knows the token is no rank of this run, or NULL. */

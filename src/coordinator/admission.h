@@ -38,7 +38,8 @@ struct admission {
 int admission_open(struct admission *admission, const struct invitation *invitation);
 void admission_release(struct admission *admission);
 
-void admission_accept(struct admission *admission);
+/* NULL if nobody was there after all. */
+struct stranger *admission_accept(struct admission *admission);
 /* Returns the rank that it turned out to be, or NO_RANK. */
 int admission_hear(struct team *team, struct stranger *stranger);
 /* Lets nobody else in, and settles what only the whole list of arrivals can. */

@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,8 +15,7 @@
 #define SPARE_DESCRIPTORS 32
 #define TICK_SECONDS 0.1
 
-/* Four a rank: poll() counts two slots for each, and a local mpiexec, which inherits the limit,
- * holds a socket and up to three pipes. */
+/* Four a rank: a local mpiexec, which inherits the limit, holds a socket and up to three pipes. */
 static char *reserve_descriptors(int nranks)
 {
 	const rlim_t needed = 4 * (rlim_t)nranks + SPARE_STRANGER_SLOTS + SPARE_DESCRIPTORS;
@@ -27,6 +27,29 @@ static char *reserve_descriptors(int nranks)
 		return NULL;
 	return text_format("%d ranks need %llu open files, and the limit (ulimit -Hn) is %llu",
 	                   nranks, (unsigned long long)needed, (unsigned long long)limit.rlim_max);
+}
+
+/* An event's source is one of these, a rank, or after the ranks a stranger's slot. */
+enum {
+	SOURCE_SIGNALS = -2,
+	SOURCE_LISTENER
+};
+
+static int event_room(const struct team *team)
+{
+	return team->evidence.nranks + team->admission.stranger_slots + 2;
+}
+
+static void watch_for_input(struct team *team, int fd, int source)
+{
+	epoll_ctl(team->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, {.fd = source}});
+}
+
+/* By edge, so that room to write is news only after there was none. */
+static void watch_channel(struct team *team, int change, const struct channel *channel, int source)
+{
+	epoll_ctl(team->epoll, change, channel->input.fd,
+	          &(struct epoll_event){EPOLLIN | EPOLLOUT | EPOLLET, {.fd = source}});
 }
 
 char *team_open(struct team *team, const struct job *job, const struct invitation *invitation,
@@ -49,6 +72,7 @@ char *team_open(struct team *team, const struct job *job, const struct invitatio
 		.job = job,
 		.members = must_calloc((size_t)nranks, sizeof(*team->members)),
 		.admission = admission,
+		.epoll = epoll_create1(EPOLL_CLOEXEC),
 		.signals = signals,
 		.deadline = INFINITY,
 		.launcher_status = -1,
@@ -58,6 +82,9 @@ char *team_open(struct team *team, const struct job *job, const struct invitatio
 	for (int rank = 0; rank < nranks; rank++)
 		team->members[rank].channel = CHANNEL_CLOSED;
 	evidence_open(&team->evidence, nranks);
+	team->events = must_calloc((size_t)event_room(team), sizeof(*team->events));
+	watch_for_input(team, signals, SOURCE_SIGNALS);
+	watch_for_input(team, admission.listener, SOURCE_LISTENER);
 	return NULL;
 }
 
@@ -70,6 +97,8 @@ void team_close(struct team *team)
 	free(team->parties);
 	evidence_close(&team->evidence);
 	free(team->members);
+	free(team->events);
+	close(team->epoll);
 	json_decref(team->launch);
 	json_decref(team->libraries);
 	json_decref(team->settings);
@@ -121,40 +150,47 @@ static void hear_signals(struct team *team)
 	}
 }
 
-void team_pump(struct team *team, double until)
+static void hear_stranger(struct team *team, int slot)
+{
+	const int rank = team->admission.listener >= 0
+	                         ? admission_hear(team, &team->admission.strangers[slot])
+	                         : NO_RANK;
+
+	if (rank == NO_RANK)
+		return;
+	watch_channel(team, EPOLL_CTL_MOD, &team->members[rank].channel, rank);
+	hear_member(team, rank);
+}
+
+static void hear(struct team *team, int source)
 {
 	const int nranks = team->evidence.nranks;
-	struct admission *admission = &team->admission;
-	const int strangers = admission->listener >= 0 ? admission->stranger_slots : 0;
-	const int count = nranks + strangers + 2;
-	struct pollfd *fds = must_calloc((size_t)count, sizeof(*fds));
-	const double next_tick = clock_now() + TICK_SECONDS;
 
-	for (int rank = 0; rank < nranks; rank++)
-		fds[rank] = channel_pollfd(&team->members[rank].channel);
-	for (int i = 0; i < strangers; i++)
-		fds[nranks + i] = channel_pollfd(&admission->strangers[i].channel);
-	fds[count - 2] = (struct pollfd){.fd = admission->listener, .events = POLLIN};
-	fds[count - 1] = (struct pollfd){.fd = team->signals, .events = POLLIN};
-	poll(fds, (nfds_t)count, clock_ms_until(LESSER(until, next_tick)));
-
-	if (fds[count - 1].revents)
+	if (source == SOURCE_SIGNALS) {
 		hear_signals(team);
-	for (int rank = 0; rank < nranks; rank++)
-		if (fds[rank].revents)
-			hear_member(team, rank);
-	for (int i = 0; i < strangers; i++) {
-		const int rank = fds[nranks + i].revents
-		                         ? admission_hear(team, &admission->strangers[i])
-		                         : NO_RANK;
+	} else if (source == SOURCE_LISTENER) {
+		const struct stranger *stranger = admission_accept(&team->admission);
 
-		if (rank != NO_RANK)
-			hear_member(team, rank);
+		if (stranger)
+			watch_channel(team, EPOLL_CTL_ADD, &stranger->channel,
+			              nranks + (int)(stranger - team->admission.strangers));
+	} else if (source >= nranks) {
+		hear_stranger(team, source - nranks);
+	} else {
+		hear_member(team, source);
 	}
-	if (fds[count - 2].revents)
-		admission_accept(admission);
+}
+
+void team_pump(struct team *team, double until)
+{
+	const int count = epoll_wait(team->epoll, team->events, event_room(team),
+	                             clock_ms_until(LESSER(until, clock_now() + TICK_SECONDS)));
+
+	for (int i = 0; i < count; i++)
+		hear(team, team->events[i].data.fd);
 	admission_pulse(team);
-	free(fds);
-	if (team->on_tick)
+	if (team->on_tick && clock_now() >= team->next_tick) {
+		team->next_tick = clock_now() + TICK_SECONDS / 2;
 		team->on_tick(team->tick_listener);
+	}
 }

@@ -36,6 +36,8 @@ struct team {
 	/* Why the ranks cannot use MPI, or NULL. */
 	const char *no_mpi;
 
+	int epoll;
+	struct epoll_event *events;
 	int signals;
 	int signal_received;
 	double deadline;
@@ -59,6 +61,7 @@ struct team {
 	/* Called several times a second while waiting. */
 	void (*on_tick)(void *listener);
 	void *tick_listener;
+	double next_tick;
 };
 
 /* Returns NULL, or what stands in the way. errno is then EADDRINUSE if the port is taken. */
