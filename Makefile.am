@@ -9,8 +9,9 @@ noinst_LIBRARIES =
 noinst_HEADERS = src/abi/calls.h src/abi/types.h
 check_PROGRAMS =
 TESTS =
+EXTRA_PROGRAMS =
 EXTRA_DIST =
-CLEANFILES =
+CLEANFILES = $(EXTRA_PROGRAMS)
 
 include src/local.mk
 include src/util/local.mk

@@ -3,3 +3,4 @@ include tests/report/local.mk
 include tests/explain/local.mk
 include tests/unit/local.mk
 include tests/scale/local.mk
+include tests/fuzz/local.mk

@@ -1,4 +1,4 @@
-/* libFuzzer target: from bytes to the record. docs/explain.md says how to run it. */
+/* libFuzzer target: explain, from a log's bytes to the record. */
 #include "explain/conclusion.h"
 #include "explain/scan.h"
 #include "util/text.h"

@@ -1,0 +1,31 @@
+# Only on request, since they need clang. docs/architecture.md says how.
+fuzzers = tests/bin/fuzz-explain tests/bin/fuzz-hostfile tests/bin/fuzz-watchdog
+EXTRA_PROGRAMS += $(fuzzers)
+EXTRA_DIST += %D%/hostfile.seed %D%/watchdog.seed
+
+tests_bin_fuzz_explain_SOURCES = %D%/explain.c
+tests_bin_fuzz_explain_LDFLAGS = -fsanitize=fuzzer
+tests_bin_fuzz_explain_LDADD = $(explain_libraries) $(explain_dependencies)
+
+tests_bin_fuzz_hostfile_SOURCES = %D%/hostfile.c
+tests_bin_fuzz_hostfile_LDFLAGS = -fsanitize=fuzzer
+tests_bin_fuzz_hostfile_LDADD = $(bindcheck_LDADD)
+
+tests_bin_fuzz_watchdog_SOURCES = %D%/watchdog.c
+tests_bin_fuzz_watchdog_LDFLAGS = -fsanitize=fuzzer
+tests_bin_fuzz_watchdog_LDADD = $(bindcheck_LDADD)
+
+FUZZ = explain hostfile watchdog
+FUZZ_SECONDS = 600
+fuzz: $(BUILT_SOURCES)
+	$(MAKE) $(AM_MAKEFLAGS) $(fuzzers)
+	$(MKDIR_P) corpus/explain corpus/hostfile corpus/watchdog
+	cp $(srcdir)/tests/data/logs/*.log corpus/explain
+	cat $(srcdir)/tests/data/logs/*.cases | csplit -sz -n 3 -f corpus/explain/case- - '/^### /' '{*}'
+	cp $(srcdir)/%D%/hostfile.seed corpus/hostfile
+	cp $(srcdir)/%D%/watchdog.seed corpus/watchdog
+	for name in $(FUZZ); do \
+		tests/bin/fuzz-$$name -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=10 corpus/$$name || exit; \
+	done
+
+.PHONY: fuzz
