@@ -32,4 +32,5 @@ include src/oracle/local.mk
 include examples/local.mk
 include man/local.mk
 include tests/local.mk
+include bench/local.mk
 include build-aux/local.mk

@@ -151,7 +151,9 @@ static int run_on_hosts(struct invocation *self, struct hostlist *list)
 		if (sizes_simulator)
 			job->sim_gpus = GREATER(job->sim_gpus, list->hosts[i].slots);
 	}
-	json_auto_t *roster = invitation.roster = hostlist_roster(list);
+	json_auto_t *roster = hostlist_roster(list);
+
+	invitation.roster = roster;
 
 	return launch_and_coordinate(self, &invitation,
 	                             counted ? NULL

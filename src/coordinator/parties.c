@@ -110,7 +110,8 @@ static void answer(struct member *member)
 	const double index = last * field_number(member->request, "fraction");
 
 	channel_say(&member->channel, "answer",
-	            json_pack("{sO*}", "value", json_array_get(values, (size_t)GREATER(index, 0))));
+	            json_pack("{sO*}", "value",
+	                      json_array_get(values, (size_t)GREATER(LESSER(index, last), 0))));
 	json_decref(member->request);
 	member->request = NULL;
 }

@@ -86,7 +86,7 @@ static void on_done(const struct report *report)
 	json_t *answer = json_object_get(report->message, "answer");
 
 	seen->expectations +=
-		LESSER(field_int(report->message, "expectations"),
+		LESSER(GREATER(field_int(report->message, "expectations"), 0),
 	               MOST_EXPECTATIONS / report->team->evidence.nranks - seen->expectations);
 	seen->skipped_cases =
 		GREATER(seen->skipped_cases, field_int(report->message, "skipped_cases"));

@@ -64,8 +64,10 @@ static void compare(const struct evidence *evidence, const char *name, const jso
 	if (usual)
 		append_value(&values, usual, majority);
 	findings_add(findings, cause_by_name(field_text(statement, "cause")),
-	             (enum severity)field_int(statement, "severity"), &minority, "%s is %s%s", name,
-	             values, named > MOST_VALUES_IN_A_LINE ? ", and more" : "");
+	             field_int(statement, "severity") == SEVERITY_ERROR ? SEVERITY_ERROR
+	                                                                : SEVERITY_WARNING,
+	             &minority, "%s is %s%s", name, values,
+	             named > MOST_VALUES_IN_A_LINE ? ", and more" : "");
 }
 
 void find_minorities(const struct evidence *evidence, struct findings *findings)
