@@ -1,4 +1,4 @@
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src $(JANSSON_CFLAGS) $(XML_CFLAGS) $(HWLOC_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src $(JANSSON_CFLAGS) $(XML_CFLAGS) $(NETTLE_CFLAGS) $(HWLOC_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wundef -Wvla $(WERROR_CFLAGS)
 ARFLAGS = cr
@@ -9,8 +9,9 @@ noinst_LIBRARIES =
 noinst_HEADERS = src/abi/calls.h src/abi/types.h
 check_PROGRAMS =
 TESTS =
+EXTRA_PROGRAMS =
 EXTRA_DIST =
-CLEANFILES =
+CLEANFILES = $(EXTRA_PROGRAMS)
 
 include src/local.mk
 include src/util/local.mk
@@ -31,4 +32,5 @@ include src/oracle/local.mk
 include examples/local.mk
 include man/local.mk
 include tests/local.mk
+include bench/local.mk
 include build-aux/local.mk
