@@ -3,7 +3,7 @@
 
 #define MOST_LATE_RANKS 32
 /* A bound only: the round ends as soon as a rank leaves. */
-#define UNSYNCHRONIZED_SECONDS 5.0
+#define UNSYNCHRONIZED_SECONDS 2.0
 
 /* What a program does next: bind, and run a collective on its own GPU. */
 static void work_on_own_gpu(struct ctx *c, struct comm *barrier_comm)

@@ -58,7 +58,7 @@ static void communicator_device(struct ctx *c)
 	expect_stream_on_own_device(c, comm->stream);
 	if (ctx_any(c, ctx_has_failed(c)))
 		return;
-	barrier(c, comm);
+	barrier_then_meet(c, comm);
 	trial_run_small(c, comm);
 	expect_own_device(c, "after ncclAllReduce the thread is on", ctx_current_device(c));
 }

@@ -185,7 +185,7 @@ static void validate_on_one_rank(struct ctx *c, bool through_wrapper)
 		ctx_provoke(c);
 	if (!expect_same_call(c, will_sync ? sync_call : "a barrier's ncclAllReduce"))
 		return;
-	barrier(c, ddp.module.comm);
+	barrier_then_meet(c, ddp.module.comm);
 	forward(c, &ddp, ordinary_pass, 0);
 }
 

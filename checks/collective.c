@@ -1,6 +1,7 @@
 /* Collectives that move data, and the other ways to launch any collective. */
 #include "families.h"
 
+#define FIRST_NCCL_REGISTERING_ANY_MEMORY 22003
 #define COPY_SETS (SAMPLE_POWERS | SAMPLE_KINDS)
 
 static void broadcast(struct ctx *c)
@@ -85,8 +86,9 @@ static void graph(struct ctx *c)
 
 static void registered(struct ctx *c)
 {
-	if (ctx_any(c, !c->gpu->ncclCommRegister || !c->gpu->ncclCommDeregister))
-		ctx_skip(c, "ncclCommRegister needs NCCL 2.19");
+	if (ctx_any(c, !c->gpu->ncclCommRegister || !c->gpu->ncclCommDeregister ||
+	                       c->backend->nccl_version < FIRST_NCCL_REGISTERING_ANY_MEMORY))
+		ctx_skip(c, "registering cudaMalloc's memory needs NCCL 2.20");
 	else
 		launch_each(c, LAUNCH_REGISTERED);
 }

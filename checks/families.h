@@ -24,6 +24,8 @@ enum placement {
 /* Runs `shape` on each sample of the sets, with the roots in turn. */
 void sweep(struct ctx *c, struct comm *comm, struct trial shape, unsigned sets,
            enum placement placement);
+/* Every power of two on several roots, for a result that only the root gets. */
+void sweep_sizes_by_root(struct ctx *c, struct comm *comm, enum collective collective);
 /* A small call for every root. */
 void sweep_roots(struct ctx *c, struct comm *comm, enum collective collective);
 /* Fills `trials` with one of each collective that any NCCL has, and returns how many. */

@@ -229,11 +229,15 @@ static void judge_pair(struct ctx *c, const struct probe *probes, int count,
 	if (!probe->comm)
 		return;
 	const double found = bus_bandwidth(probe, probe->seconds);
+	/* Links of an unknown sort may rightly differ, as where only some GPUs have an NVLink
+	 * bridge. */
+	const bool slow =
+		is_slow(probe) && (probe->kind != CONNECTION_UNKNOWN || own_fault || peers_fault);
 
 	if (c->rank < peer)
 		ctx_report_link(c, across ? "host-pair" : "rank-pair", peer,
-		                probe->trial.sample.bytes, found, is_slow(probe));
-	ctx_expect(c, !is_slow(probe) || (peers_fault && !own_fault),
+		                probe->trial.sample.bytes, found, slow);
+	ctx_expect(c, !slow || (peers_fault && !own_fault),
 	           (struct observation){.cause = CAUSE_SLOW, .severity = SEVERITY_WARNING},
 	           "the link between ranks %d and %d carries %.3g GB/s, and its like %.3g",
 	           probe->link, GREATER(c->rank, peer), found, bus_bandwidth(probe, probe->usual));

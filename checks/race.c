@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#define LEAST_COUNT 4096
 /* What a decoy adds to the elements that belong to its rank. No bit flip looks like it. */
 #define DECOY_MARK 0x5bd1e995U
 
@@ -13,9 +12,10 @@ void race_reduce(struct ctx *c, const struct race *race, cudaStream_t stream)
 	                            ncclSum, .stream = stream});
 }
 
-struct race race_open(struct ctx *c, unsigned side_flags)
+struct race race_open(struct ctx *c, unsigned side_flags, size_t least_bytes)
 {
-	struct race race = {.comm = ctx_warm_comm(c), .count = LEAST_COUNT + (size_t)c->nranks};
+	struct race race = {.comm = ctx_warm_comm(c),
+	                    .count = least_bytes / sizeof(uint32_t) + (size_t)c->nranks};
 
 	race.bytes = race.count * sizeof(uint32_t);
 	race.side = ctx_stream(c, side_flags);

@@ -14,7 +14,7 @@ struct race {
 	uint32_t *fresh, *decoy, *expected, *seen, *result; /* pinned */
 };
 
-struct race race_open(struct ctx *c, unsigned side_flags);
+struct race race_open(struct ctx *c, unsigned side_flags, size_t least_bytes);
 /* Makes new data, and leaves the GPU with `first_input`: the fresh input, or the decoy. */
 void race_start(struct ctx *c, struct race *race, const uint32_t *first_input);
 void race_reduce(struct ctx *c, const struct race *race, cudaStream_t stream);

@@ -1,7 +1,7 @@
 /* Reductions: every element is right on every rank. */
 #include "families.h"
 
-#define ALL_SETS (SAMPLE_POWERS | SAMPLE_KINDS | SAMPLE_EDGES | SAMPLE_LARGE)
+#define ALL_SETS (SAMPLE_POWERS | SAMPLE_BF16_POWERS | SAMPLE_KINDS | SAMPLE_EDGES | SAMPLE_LARGE)
 
 static void all_reduce(struct ctx *c)
 {
@@ -16,8 +16,8 @@ static void reduce(struct ctx *c)
 {
 	struct comm *comm = ctx_warm_comm(c);
 
-	sweep(c, comm, (struct trial){.collective = REDUCE}, SAMPLE_POWERS | SAMPLE_KINDS,
-	      PLACE_IN_TURN);
+	sweep(c, comm, (struct trial){.collective = REDUCE}, SAMPLE_KINDS, PLACE_IN_TURN);
+	sweep_sizes_by_root(c, comm, REDUCE);
 	sweep_roots(c, comm, REDUCE);
 	trials_conclude(c, NULL);
 }
@@ -25,7 +25,7 @@ static void reduce(struct ctx *c)
 static void reduce_scatter(struct ctx *c)
 {
 	sweep(c, ctx_warm_comm(c), (struct trial){.collective = REDUCE_SCATTER},
-	      SAMPLE_POWERS | SAMPLE_KINDS, PLACE_IN_TURN);
+	      SAMPLE_POWERS | SAMPLE_BF16_POWERS | SAMPLE_KINDS, PLACE_IN_TURN);
 	trials_conclude(c, NULL);
 }
 
@@ -47,6 +47,7 @@ static void one_rank(struct ctx *c)
 	struct comm *comm = comm_create_among(c, c->rank, 0, 1);
 
 	comm->label = "on a one-rank communicator";
+	comm->has_ranks_alone = true;
 	sweep(c, comm, (struct trial){.collective = ALL_REDUCE}, SAMPLE_KINDS | SAMPLE_LARGE,
 	      PLACE_BOTH);
 	sweep(c, comm, (struct trial){.collective = ALL_REDUCE}, SAMPLE_POWERS, PLACE_IN_TURN);
@@ -85,7 +86,7 @@ static const struct check checks[] = {
 		.name = "reduce.all-reduce",
 		.summary = "Every element of an all-reduce is right on every rank",
 		.method =
-			"Runs ncclAllReduce at every power of two. From the standard level on, also for all 12 types with sum, prod, min, max, avg and PreMulSum and around NCCL's thresholds, each in and out of place.",
+			"Runs ncclAllReduce at every power of two. From the standard level on, also in bfloat16, for all 12 types with sum, prod, min, max, avg and PreMulSum at a small and a larger size, and around NCCL's thresholds, each in and out of place.",
 		.advice = &wrong_data_advice,
 		.needs.communicator = true,
 		.run = all_reduce,

@@ -4,7 +4,9 @@
 
 #define MOST_HELD_RANKS 8
 /* Only a bound: a hazard goes on as soon as the race is decided. */
-#define HAZARD_SECONDS 5.0
+#define HAZARD_SECONDS 2.0
+#define SMALL_BYTES (16 * KIB)
+#define LARGE_BYTES (4 * MIB)
 #define TIMED_STEPS 32
 
 /* First every rank at once, then one at a time: a collective that is let off too early may still
@@ -21,14 +23,21 @@ static double hold_seconds(const struct ctx *c, int round)
 	return late_rank(c, round - 1, held_rounds(c) - 1) == c->rank ? late_seconds(c) / 2 : 0;
 }
 
-static void one_stream(struct ctx *c)
+/* The bound leaves time to enqueue on a busy CPU. A library that blocks in its calls waits it out.
+ */
+static struct gate *hold(struct ctx *c, cudaStream_t stream, double seconds)
 {
-	struct race race = race_open(c, cudaStreamNonBlocking);
+	return stream_hold(c, stream, LESSER(4 * seconds, HAZARD_SECONDS));
+}
+
+static void race_on_one_stream(struct ctx *c, size_t bytes)
+{
+	struct race race = race_open(c, cudaStreamNonBlocking, bytes);
 	cudaStream_t stream = race.comm->stream;
 
 	for (int round = 0; round < held_rounds(c); round++) {
 		race_start(c, &race, race.decoy);
-		struct gate *gate = stream_hold(c, stream, HAZARD_SECONDS);
+		struct gate *gate = hold(c, stream, hold_seconds(c, round));
 
 		stream_upload(c, stream, race.input, race.fresh, race.bytes);
 		race_reduce(c, &race, stream);
@@ -36,6 +45,12 @@ static void one_stream(struct ctx *c)
 		gate_open_after(c, gate, stream, hold_seconds(c, round));
 		expect_in_order(c, &race, "a copy behind it on the same stream");
 	}
+}
+
+static void one_stream(struct ctx *c)
+{
+	race_on_one_stream(c, SMALL_BYTES);
+	race_on_one_stream(c, LARGE_BYTES);
 	ctx_answer(c, "no sync is needed between producing, reducing and reading on one stream");
 }
 
@@ -43,7 +58,7 @@ static void one_stream(struct ctx *c)
 static void copy_to_host(struct ctx *c, unsigned stream_flags)
 {
 	const bool is_ordered = stream_flags == cudaStreamDefault;
-	struct race race = race_open(c, stream_flags);
+	struct race race = race_open(c, stream_flags, SMALL_BYTES);
 
 	race_start(c, &race, race.fresh);
 	struct gate *gate =
@@ -71,50 +86,52 @@ static void copy_past_stream(struct ctx *c)
 
 static void accumulate(struct ctx *c, bool with_event)
 {
-	struct race race = race_open(c, cudaStreamNonBlocking);
+	struct race race = race_open(c, cudaStreamNonBlocking, SMALL_BYTES);
 
 	race_start(c, &race, race.fresh);
-	struct gate *gate = stream_hold(c, race.comm->stream, HAZARD_SECONDS);
+	const double seconds = with_event ? late_seconds(c) : HAZARD_SECONDS;
+	struct gate *gate = hold(c, race.comm->stream, seconds);
 
 	race_reduce(c, &race, NULL);
 	if (with_event)
 		stream_follow(c, race.side, race.comm->stream, race.event);
 	stream_copy(c, race.side, race.total, race.output, race.bytes);
 	stream_download(c, race.side, race.seen, race.total, race.bytes);
-	gate_open_after(c, gate, race.side, with_event ? late_seconds(c) : HAZARD_SECONDS);
+	gate_open_after(c, gate, race.side, seconds);
 	expect_in_order(c, &race, "the second stream's copy");
 }
 
 static void produce(struct ctx *c, bool with_event)
 {
-	struct race race = race_open(c, cudaStreamNonBlocking);
+	struct race race = race_open(c, cudaStreamNonBlocking, SMALL_BYTES);
 
 	for (int round = 0; round < (with_event ? held_rounds(c) : 1); round++) {
 		race_start(c, &race, race.decoy);
-		struct gate *gate = stream_hold(c, race.side, HAZARD_SECONDS);
+		const double seconds = with_event ? hold_seconds(c, round) : HAZARD_SECONDS;
+		struct gate *gate = hold(c, race.side, seconds);
 
 		stream_upload(c, race.side, race.input, race.fresh, race.bytes);
 		if (with_event)
 			stream_follow(c, race.comm->stream, race.side, race.event);
 		race_reduce(c, &race, NULL);
-		gate_open_after(c, gate, race.comm->stream,
-		                with_event ? hold_seconds(c, round) : HAZARD_SECONDS);
+		gate_open_after(c, gate, race.comm->stream, seconds);
 		expect_in_order(c, &race, NULL);
 	}
 }
 
 static void reuse(struct ctx *c, bool with_event)
 {
-	struct race race = race_open(c, cudaStreamNonBlocking);
+	struct race race = race_open(c, cudaStreamNonBlocking, SMALL_BYTES);
 
 	race_start(c, &race, race.fresh);
-	struct gate *gate = stream_hold(c, race.comm->stream, HAZARD_SECONDS);
+	const double seconds = with_event ? late_seconds(c) : HAZARD_SECONDS;
+	struct gate *gate = hold(c, race.comm->stream, seconds);
 
 	race_reduce(c, &race, NULL);
 	if (with_event)
 		stream_follow(c, race.side, race.comm->stream, race.event);
 	stream_upload(c, race.side, race.input, race.decoy, race.bytes);
-	gate_open_after(c, gate, race.side, with_event ? late_seconds(c) : HAZARD_SECONDS);
+	gate_open_after(c, gate, race.side, seconds);
 	expect_fresh_input(c, &race, "after the second stream had overwritten it");
 }
 
@@ -170,7 +187,7 @@ static const struct check checks[] = {
 		.name = "stream.one-stream",
 		.summary = "Produce, reduce and read on one stream needs no sync",
 		.method =
-			"Holds the stream, on all ranks and then on each in turn, and puts an upload, an all-reduce and a download behind the hold.",
+			"Holds the stream, on all ranks and then on each in turn, and puts an upload, an all-reduce and a download behind the hold, at 16 KiB and at 4 MiB.",
 		STREAM_CHECK,
 		.run = one_stream,
 	},

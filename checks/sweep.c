@@ -2,17 +2,20 @@
 #include "families.h"
 
 #define MOST_ROOTS 1024
+#define MOST_ROOTS_FOR_A_SIZE 8
 
 bool can_be_in_place(enum collective collective)
 {
 	return collective <= ALL_GATHER;
 }
 
-/* A send to oneself is tried too, but last. */
+/* A send to oneself would leave that size untried between ranks. */
 static int root_for(const struct ctx *c, const struct comm *comm, enum collective collective,
                     size_t turn)
 {
-	return samples_root(c, comm, turn + (collective == SEND_RECV));
+	if (collective != SEND_RECV || c->job->choice.root_plus_one || comm->nranks == 1)
+		return samples_root(c, comm, turn);
+	return 1 + (int)((turn + c->seed % (size_t)comm->nranks) % (size_t)(comm->nranks - 1));
 }
 
 void sweep(struct ctx *c, struct comm *comm, struct trial shape, unsigned sets,
@@ -36,6 +39,19 @@ void sweep(struct ctx *c, struct comm *comm, struct trial shape, unsigned sets,
 				trial_run(c, comm, shape);
 		}
 	}
+}
+
+void sweep_sizes_by_root(struct ctx *c, struct comm *comm, enum collective collective)
+{
+	const struct samples samples = samples_for(c, collective, SAMPLE_POWERS);
+	const size_t roots =
+		samples.chosen ? 0 : (size_t)LESSER(comm->nranks, MOST_ROOTS_FOR_A_SIZE);
+
+	for (size_t i = 0; i < samples.count * roots; i++)
+		trial_run(c, comm,
+		          (struct trial){collective, samples.items[i / roots],
+		                         samples_root(c, comm, i),
+		                         .in_place = (i + i / roots) % 2});
 }
 
 void sweep_roots(struct ctx *c, struct comm *comm, enum collective collective)

@@ -72,6 +72,14 @@ static char *read_one_or_all(const char *text, const char **names, int count, un
 {
 	char *wanted = NULL;
 
+	static const char *const aliases[][2] = {{"bf16", "bfloat16"},  {"fp16", "half"},
+	                                         {"float16", "half"},   {"fp32", "float"},
+	                                         {"float32", "float"},  {"fp64", "double"},
+	                                         {"float64", "double"}, {"premulsum", "mulsum"}};
+
+	for (size_t i = 0; i < ARRAY_LEN(aliases); i++)
+		if (!strcmp(text, aliases[i][0]))
+			text = aliases[i][1];
 	names[count] = "all";
 	const int index = value_choose(text, names, count + 1, &wanted);
 
@@ -94,9 +102,7 @@ static char *value_ops(const char *text, void *field)
 
 	for (enum oracle_op op = 0; op < ORACLE_COPY; op++)
 		names[op] = oracle_op_name(op);
-	/* nccl-tests' name for it */
-	if (!strcmp(text, "mulsum"))
-		text = names[ORACLE_PREMULSUM];
+
 	return read_one_or_all(text, names, ORACLE_COPY, field);
 }
 

@@ -2,13 +2,12 @@
 
 #include <stdlib.h>
 
-struct apart apart_open(struct run *run, const struct check *check, struct attempt attempt)
+struct apart apart_open(struct run *run)
 {
 	struct team *team = run->team;
 	struct apart apart = {
 		.run = run,
-		.check = check,
-		.attempt = attempt,
+
 		.host_of = must_calloc((size_t)team->evidence.nranks, sizeof(int)),
 		.rounds = json_array(),
 	};
@@ -47,6 +46,11 @@ static void drop_failed_parties(struct team *team)
 		    (seen->state != RANK_DONE || seen->skipped || rank_saw_error(seen)))
 			team->members[rank].party->dropped_out = true;
 	}
+}
+
+bool apart_was_cut_short(const struct apart *apart)
+{
+	return team_is_interrupted(apart->run->team) || apart->run->policy.halted;
 }
 
 static bool can_go_on(struct run *run)

@@ -15,11 +15,21 @@ struct apart {
 	json_t *rounds; /* for the record */
 };
 
-struct apart apart_open(struct run *run, const struct check *check, struct attempt attempt);
+/* The caller then sets the check and the attempt. */
+struct apart apart_open(struct run *run);
+bool apart_was_cut_short(const struct apart *apart);
 void apart_close(struct apart *apart);
 struct tester apart_tester(struct apart *apart);
 struct rankset apart_ranks_of(const struct apart *apart, const struct rankset *units);
 /* A round with one group. */
 bool apart_passes(struct apart *apart, const struct rankset *ranks);
+
+/* What a search found, in ranks. */
+struct isolated {
+	struct culprit culprit;
+	struct rankset blamed;
+};
+
+char *isolation_summary(const struct apart *apart, const struct isolated *result);
 
 #endif

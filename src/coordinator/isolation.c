@@ -4,18 +4,12 @@
 
 #include <string.h>
 
-#define MOST_NAMED_HOSTS 8
+#define MOST_REPEATED_FINDINGS 8
 
 static const char path_fix[] =
 	"Check the path between them: routes, firewall, switch ports and NCCL_SOCKET_IFNAME. Until then, keep them in separate jobs.";
 static const char library_fix[] =
 	"No host is to blame. Try another NCCL version, without plugins, and with NCCL's default settings.";
-
-/* In ranks */
-struct result {
-	struct culprit culprit;
-	struct rankset blamed;
-};
 
 static struct rankset blamed_so_far(const struct findings *findings)
 {
@@ -27,73 +21,9 @@ static struct rankset blamed_so_far(const struct findings *findings)
 	return ranks;
 }
 
-/* "node3,node7", or "ranks 1,5" where all are on one host. */
-static char *name_of(const struct apart *apart, const struct rankset *ranks)
+static struct isolated search(struct apart *apart, const struct rankset *units)
 {
-	json_auto_t *hosts = evidence_hosts_of(&apart->run->team->evidence, ranks);
-	const size_t count = json_array_size(hosts);
-	char *text = NULL;
-
-	if (apart->nhosts == 1)
-		return rankset_text(ranks);
-	for (size_t i = 0; i < LESSER(count, MOST_NAMED_HOSTS); i++)
-		text_append(&text, ",", "%s", json_string_value(json_array_get(hosts, i)));
-	if (count > MOST_NAMED_HOSTS)
-		text_append(&text, " ", "and %zu more", count - MOST_NAMED_HOSTS);
-	return text;
-}
-
-static char *describe_units(const struct apart *apart, const struct result *result)
-{
-	const struct evidence *evidence = &apart->run->team->evidence;
-	AUTO_TEXT bad = name_of(apart, &result->culprit.bad);
-	AUTO_TEXT ranks = rankset_text(&result->blamed);
-	char *text = text_format("the fault follows %s%s", bad,
-	                         result->culprit.is_intermittent ? " (not in every round)" : "");
-
-	if (apart->nhosts > 1 && result->blamed.count == 1)
-		text_append(&text, ", ", "and there %s on GPU %d", ranks,
-		            field_int(evidence_row(evidence, rankset_next(&result->blamed, 0)),
-		                      "device"));
-	else if (apart->nhosts > 1 && result->blamed.count)
-		text_append(&text, ", ", "and there %s", ranks);
-	text_append(&text, "; ", "the others pass");
-	return text;
-}
-
-static char *describe(const struct apart *apart, const struct result *result)
-{
-	const struct culprit *culprit = &result->culprit;
-	const char *unit = apart->nhosts > 1 ? "host" : "rank";
-	AUTO_TEXT bad = culprit->bad.count ? name_of(apart, &culprit->bad) : NULL;
-	AUTO_TEXT good = culprit->good.count ? name_of(apart, &culprit->good) : NULL;
-
-	switch (culprit->kind) {
-	case CULPRIT_UNITS:
-		return describe_units(apart, result);
-	case CULPRIT_PAIR:
-		return text_format("%s fail together, and each passes with every other %s", bad,
-		                   unit);
-	case CULPRIT_SPLIT:
-		return text_format("%s and %s each pass apart, and cannot work with one another",
-		                   good, bad);
-	case CULPRIT_EVERYONE:
-		return text_format(
-			"every %s fails by itself, which points to the library or its settings",
-			unit);
-	case CULPRIT_GONE:
-		return text_format("the check passed every time that it was repeated");
-	case CULPRIT_UNKNOWN:
-		break;
-	}
-	if (team_is_interrupted(apart->run->team) || apart->run->policy.halted)
-		return text_format("the search was cut short");
-	return text_format("no one %s or pair explains which groups fail", unit);
-}
-
-static struct result search(struct apart *apart, const struct rankset *units)
-{
-	struct result result = {.culprit = search_units(units, apart_tester(apart))};
+	struct isolated result = {.culprit = search_units(units, apart_tester(apart))};
 	struct culprit *culprit = &result.culprit;
 	const int bad_units = culprit->bad.count;
 
@@ -110,7 +40,7 @@ static struct result search(struct apart *apart, const struct rankset *units)
 	return result;
 }
 
-static void blame(struct finding *finding, const struct apart *apart, const struct result *result)
+static void blame(struct finding *finding, const struct apart *apart, const struct isolated *result)
 {
 	const enum culprit_kind kind = result->culprit.kind;
 
@@ -132,14 +62,14 @@ static void blame(struct finding *finding, const struct apart *apart, const stru
 	                    evidence_hosts_of(&apart->run->team->evidence, &result->culprit.bad));
 }
 
-static void record_search(const struct apart *apart, const struct result *result)
+static void record_search(const struct apart *apart, const struct isolated *result)
 {
 	static const char *const outcomes[] = {
 		[CULPRIT_UNKNOWN] = "unresolved",  [CULPRIT_UNITS] = "found",
 		[CULPRIT_PAIR] = "found",          [CULPRIT_SPLIT] = "found",
 		[CULPRIT_EVERYONE] = "unresolved", [CULPRIT_GONE] = "not-reproduced",
 	};
-	AUTO_TEXT summary = describe(apart, result);
+	AUTO_TEXT summary = isolation_summary(apart, result);
 
 	json_object_set_new(apart->run->record.json, "isolation",
 	                    json_pack("{ss ss so sO}", "check", apart->check->name, "outcome",
@@ -159,67 +89,6 @@ static struct rankset unblamed_units(const struct apart *apart, const struct ran
 	return rankset_without(&all, &named);
 }
 
-/* A named culprit may hide a second fault, so the others are good only once they pass without it.
- */
-static struct rankset clear_the_others(struct apart *apart, struct findings *findings)
-{
-	const struct rankset blamed = blamed_so_far(findings),
-			     units = unblamed_units(apart, &blamed);
-	const struct rankset ranks = apart_ranks_of(apart, &units);
-
-	if (!apart->by_host || !units.count)
-		return (struct rankset){0};
-	if (apart_passes(apart, &ranks))
-		return ranks;
-	if (units.count < 2 || !json_array_size(apart->rounds))
-		return (struct rankset){0};
-	const struct result result = search(apart, &units);
-	struct finding *second =
-		findings_add(findings, findings->items[0].cause, SEVERITY_ERROR, NULL,
-	                     "the check also fails without the hosts named above");
-
-	json_array_append_new(second->checks, json_string(apart->check->name));
-	record_search(apart, &result);
-	blame(second, apart, &result);
-	findings_sort(findings);
-	return result.culprit.good;
-}
-
-/* Between hosts, the rank that is left waiting may only be at one end of a broken link. */
-static bool has_culprit(const struct apart *apart, const struct findings *findings)
-{
-	if (!findings->items[0].ranks.count || apart->nhosts == 1)
-		return findings->items[0].ranks.count;
-	for (size_t i = 0; i < findings->count; i++)
-		if (findings->items[i].severity == SEVERITY_ERROR &&
-		    findings->items[i].ranks.count && !findings->items[i].is_presumed)
-			return true;
-	return false;
-}
-
-static void drop_presumptions(struct findings *findings)
-{
-	struct findings all = *findings;
-
-	for (size_t i = 0; i < all.count; i++)
-		if (all.items[i].is_presumed)
-			all.items[i].ranks = (struct rankset){0};
-	*findings = (struct findings){0};
-	findings_merge(findings, &all, NULL);
-}
-
-static struct rankset find_culprit(struct apart *apart, struct findings *findings)
-{
-	const struct rankset nobody = {0}, units = unblamed_units(apart, &nobody);
-	const struct result result = search(apart, &units);
-
-	record_search(apart, &result);
-	if (result.culprit.bad.count)
-		drop_presumptions(findings);
-	blame(&findings->items[0], apart, &result);
-	return apart->nhosts > 1 ? result.culprit.good : nobody;
-}
-
 /* The first guarantee that found it and can run in a group; check_count if there is none. */
 static size_t check_to_repeat(const struct run *run, const struct finding *finding)
 {
@@ -236,6 +105,123 @@ static size_t check_to_repeat(const struct run *run, const struct finding *findi
 	return run->plan->check_count;
 }
 
+static bool repeat_check_of(struct apart *apart, const struct finding *finding)
+{
+	const struct run *run = apart->run;
+	const size_t at = check_to_repeat(run, finding);
+
+	if (at == run->plan->check_count)
+		return false;
+	apart->check = run->plan->checks[at];
+	apart->attempt = run->attempts[at];
+	return true;
+}
+
+/* After culprits have changed, findings that are now alike become one. */
+static void merge_again(struct findings *findings)
+{
+	struct findings all = *findings;
+
+	*findings = (struct findings){0};
+	findings_merge(findings, &all, NULL);
+}
+
+/* The others have wrong data too, and no second culprit, so the first had only shown it first. */
+static void retract_wrong_data(struct findings *findings)
+{
+	for (size_t i = 0; i < findings->count; i++)
+		if (findings->items[i].cause == CAUSE_WRONG_RESULT &&
+		    findings->items[i].severity == SEVERITY_ERROR)
+			findings->items[i].ranks = (struct rankset){0};
+	merge_again(findings);
+}
+
+static struct rankset search_among_the_others(struct apart *apart, struct findings *findings,
+                                              enum cause cause, const struct rankset *units)
+{
+	const struct isolated result = search(apart, units);
+	const enum culprit_kind kind = result.culprit.kind;
+
+	record_search(apart, &result);
+	if (apart_was_cut_short(apart))
+		return (struct rankset){0};
+	if (cause == CAUSE_WRONG_RESULT && findings->items[0].cause == cause &&
+	    (kind == CULPRIT_EVERYONE || kind == CULPRIT_UNKNOWN)) {
+		retract_wrong_data(findings);
+		blame(&findings->items[0], apart, &result);
+		return (struct rankset){0};
+	}
+	if (!result.culprit.bad.count)
+		return (struct rankset){0};
+	struct finding *second = findings_add(findings, cause, SEVERITY_ERROR, NULL,
+	                                      "the check also fails without the culprit above");
+
+	json_array_append_new(second->checks, json_string(apart->check->name));
+	blame(second, apart, &result);
+	findings_sort(findings);
+	return result.culprit.good;
+}
+
+/* Repeats the failed checks without the culprit. If they pass, it explains them all. */
+static struct rankset clear_the_others(struct apart *apart, struct findings *findings)
+{
+	const struct rankset blamed = blamed_so_far(findings),
+			     units = unblamed_units(apart, &blamed);
+	struct rankset others = apart_ranks_of(apart, &units);
+
+	for (size_t i = 0; others.count && i < findings->count; i++) {
+		struct finding *finding = &findings->items[i];
+		/* On a single host there are no hosts to clear. */
+		const bool tells_more = apart->nhosts > 1 || finding->cause == CAUSE_WRONG_RESULT;
+
+		if (finding->severity != SEVERITY_ERROR || !tells_more ||
+		    !repeat_check_of(apart, finding))
+			continue;
+		if (i >= MOST_REPEATED_FINDINGS || !apart_passes(apart, &others)) {
+			if (i < MOST_REPEATED_FINDINGS && !apart_was_cut_short(apart))
+				return search_among_the_others(apart, findings, finding->cause,
+				                               &units);
+			others = (struct rankset){0};
+		} else if (!finding->ranks.count && finding->cause == findings->items[0].cause) {
+			finding->ranks = findings->items[0].ranks;
+		}
+	}
+	merge_again(findings);
+	return others;
+}
+
+/* Between hosts, the rank that is left waiting may only be at one end of a broken link. */
+static bool has_culprit(const struct apart *apart, const struct findings *findings)
+{
+	if (!findings->items[0].ranks.count || apart->nhosts == 1)
+		return findings->items[0].ranks.count;
+	for (size_t i = 0; i < findings->count; i++)
+		if (findings->items[i].severity == SEVERITY_ERROR &&
+		    findings->items[i].ranks.count && !findings->items[i].is_presumed)
+			return true;
+	return false;
+}
+
+static void drop_presumptions(struct findings *findings)
+{
+	for (size_t i = 0; i < findings->count; i++)
+		if (findings->items[i].is_presumed)
+			findings->items[i].ranks = (struct rankset){0};
+	merge_again(findings);
+}
+
+static struct rankset find_culprit(struct apart *apart, struct findings *findings)
+{
+	const struct rankset nobody = {0}, units = unblamed_units(apart, &nobody);
+	const struct isolated result = search(apart, &units);
+
+	record_search(apart, &result);
+	if (result.culprit.bad.count)
+		drop_presumptions(findings);
+	blame(&findings->items[0], apart, &result);
+	return result.culprit.good;
+}
+
 static struct rankset good_ranks(struct run *run)
 {
 	struct findings *findings = &run->record.findings;
@@ -244,17 +230,15 @@ static struct rankset good_ranks(struct run *run)
 
 	if (!findings_have(findings, SEVERITY_ERROR))
 		return record_is_conclusive(&run->record) ? rankset_first(nranks) : good;
-	const size_t at = check_to_repeat(run, &findings->items[0]);
-
-	if (at == run->plan->check_count || nranks < 2 || run->team->job->no_isolation ||
-	    run->policy.halted)
+	if (nranks < 2 || run->team->job->no_isolation || run->policy.halted)
 		return good;
-	struct apart apart = apart_open(run, run->plan->checks[at], run->attempts[at]);
+	struct apart apart = apart_open(run);
 
-	good = has_culprit(&apart, findings) ? clear_the_others(&apart, findings)
-	                                     : find_culprit(&apart, findings);
+	if (repeat_check_of(&apart, &findings->items[0]))
+		good = has_culprit(&apart, findings) ? clear_the_others(&apart, findings)
+		                                     : find_culprit(&apart, findings);
 	apart_close(&apart);
-	return good;
+	return apart.nhosts > 1 ? good : (struct rankset){0};
 }
 
 void run_isolate(struct run *run)

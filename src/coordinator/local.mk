@@ -7,6 +7,7 @@ libcontrol_a_SOURCES += \
 	%D%/coordinator.c \
 	%D%/coordinator.h \
 	%D%/isolation.c \
+	%D%/isolation_summary.c \
 	%D%/launch.c \
 	%D%/launch.h \
 	%D%/parties.c \

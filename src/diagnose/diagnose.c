@@ -2,6 +2,8 @@
 
 #include "util/text.h"
 
+#include <string.h>
+
 struct tally {
 	struct rankset provokers;
 	int expectations, skipped_cases;
@@ -51,8 +53,13 @@ static void expose(const struct hazard *hazard, const struct rankset *provokers,
 	diagnosis->findings = (struct findings){0};
 	findings_add(&diagnosis->findings, hazard->cause, SEVERITY_INFO, provokers,
 	             "on purpose, %s: %s", hazard->mistake, json_string_value(diagnosis->message));
-	for (size_t i = 0; i < effects.count; i++)
-		effects.items[i].severity = SEVERITY_INFO;
+	for (size_t i = 0; i < effects.count; i++) {
+		struct finding *effect = &effects.items[i];
+
+		effect->severity = SEVERITY_INFO;
+		if (rankset_without(&effect->ranks, provokers).count)
+			effect->ranks = *provokers;
+	}
 	findings_merge(&diagnosis->findings, &effects, NULL);
 	for (size_t i = 0; i < diagnosis->findings.count; i++) {
 		diagnosis->findings.items[i].owner = "code";
@@ -101,8 +108,31 @@ static struct findings find_all(const struct evidence *evidence, const struct ta
 	return findings;
 }
 
+/* NCCL says so, and names the variable, when the user's NCCL_ALGO or NCCL_PROTO leaves it no path.
+ */
+static bool settings_rule_it_out(const struct evidence *evidence)
+{
+	if (!evidence->check || evidence->check->settings[0].name)
+		return false;
+	for (int i = 0; i < evidence->nranks; i++) {
+		const struct rank_evidence *rank = &evidence->ranks[i];
+		const char *warning = json_string_value(json_array_get(rank->warnings, 0));
+
+		if (!rank->failure || rank->death || rank_saw_error(rank) || !warning ||
+		    !strcasestr(warning, "no algorithm/protocol available") ||
+		    !strstr(warning, " was set to "))
+			return false;
+	}
+	return true;
+}
+
 struct diagnosis diagnose(const struct evidence *evidence)
 {
+	if (settings_rule_it_out(evidence))
+		return (struct diagnosis){
+			STATUS_SKIP,
+			.message = json_string(
+				"your NCCL_ALGO or NCCL_PROTO rules out one of its calls")};
 	const struct tally tally = tally_of(evidence);
 	const struct hazard *hazard = evidence->check ? evidence->check->hazard : NULL;
 	struct diagnosis diagnosis = {

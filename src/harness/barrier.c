@@ -42,6 +42,12 @@ void barrier(struct ctx *c, struct comm *comm)
 	barrier_complete(c, comm);
 }
 
+void barrier_then_meet(struct ctx *c, struct comm *comm)
+{
+	barrier(c, comm);
+	ctx_meet(c);
+}
+
 void late_round_enter(struct ctx *c, int late, double seconds)
 {
 	ctx_meet(c);

@@ -161,6 +161,7 @@ struct comm {
 	/* Its rank r is the job's rank first + r * stride. With a stride of 0, that is not known.
 	 */
 	int first, stride;
+	bool has_ranks_alone; /* every rank of the job has one like it, to itself */
 	bool non_blocking;
 	const char *label; /* what sets it apart, for messages, or NULL */
 	int device;        /* current when it was made */
@@ -237,6 +238,8 @@ void barrier_enqueue(struct ctx *c, struct comm *comm);
 /* Waits, and expects every rank's share in the token. */
 void barrier_complete(struct ctx *c, struct comm *comm);
 void barrier(struct ctx *c, struct comm *comm);
+/* A rank that leaks through this one stays in sight, rather than pair its next call with it. */
+void barrier_then_meet(struct ctx *c, struct comm *comm);
 
 /* One round in which rank `late` arrives `seconds` after the others, or once one of them has left.
  * Each rank calls late_round_enter, then the barrier on trial, then late_round_leave, which

@@ -132,7 +132,7 @@ struct comm *ctx_warm_comm(struct ctx *c)
 	struct comm *comm = ctx_bound_comm(c);
 
 	if (!comm->barriers)
-		barrier(c, comm);
+		barrier_then_meet(c, comm);
 	return comm;
 }
 

@@ -132,15 +132,33 @@ bool ctx_has_context(const struct ctx *c, int device)
 	return c->harness->gpus[device].context_maker[0];
 }
 
-void ctx_expect_no_stray_context(struct ctx *c)
+static bool is_stray(const struct ctx *c, int device)
+{
+	return device != c->device && ctx_has_context(c, device);
+}
+
+static void expect_not_stray(struct ctx *c, int device)
 {
 	const struct observation stray = {.cause = CAUSE_STRAY_CONTEXT,
 	                                  .severity = SEVERITY_WARNING};
+	struct visible_gpu *gpu = &c->harness->gpus[device];
 
+	gpu->was_reported =
+		!ctx_expect(c, !is_stray(c, device), stray, "a stray context on GPU %d, made by %s",
+	                    device, gpu->context_maker);
+}
+
+void ctx_expect_no_stray_context(struct ctx *c)
+{
 	for (int device = 0; device < c->visible_gpus; device++)
-		ctx_expect(c, device == c->device || !ctx_has_context(c, device), stray,
-		           "a stray context on GPU %d, made by %s", device,
-		           c->harness->gpus[device].context_maker);
+		expect_not_stray(c, device);
+}
+
+void devices_report_new_strays(struct ctx *c)
+{
+	for (int device = 0; device < c->visible_gpus; device++)
+		if (is_stray(c, device) && !c->harness->gpus[device].was_reported)
+			expect_not_stray(c, device);
 }
 
 void ctx_bind(struct ctx *c)

@@ -15,6 +15,7 @@ struct visible_gpu {
 	char uuid[UUID_TEXT_SIZE];
 	/* The call after which this process first held a context there, or "". */
 	char context_maker[CALL_NAME_SIZE];
+	bool was_reported; /* as stray */
 };
 
 struct resource;
@@ -94,6 +95,8 @@ void calls_report_nccl_failure(struct ctx *c, const char *what, ncclResult_t res
 /* Loads the libraries and looks at the GPUs, making no context. Contexts that exist already are
  * put down to `earlier_call`. Returns what it found, for the coordinator. */
 json_t *devices_open(struct ctx *c, int local_rank, const char *earlier_call);
+/* NCCL connects each algorithm and peer on first use, so a context can appear in any check. */
+void devices_report_new_strays(struct ctx *c);
 /* Notes which contexts the call that just ended has made. */
 void devices_take_census(struct ctx *c, const char *call);
 

@@ -54,11 +54,22 @@ static void add_kinds(struct list *list, size_t count)
 
 static void add_large(struct list *list)
 {
-	const size_t bytes = 640 * KIB / list->parts;
+	for (ncclDataType_t type = 0; type < ORACLE_TYPE_COUNT; type++) {
+		const size_t size = oracle_type_size(type) * list->parts;
 
-	for (ncclDataType_t type = 0; type < ORACLE_TYPE_COUNT; type++)
-		add_count(list, type, (enum oracle_op)(list->turn++ % OP_COUNT),
-		          bytes / oracle_type_size(type) + 3);
+		for (enum oracle_op op = 0; op < OP_COUNT; op++)
+			add_count(list, type, op, (op == ORACLE_SUM ? MIB : 64 * KIB) / size + 3);
+	}
+	for (enum oracle_op op = 0; op < OP_COUNT; op++)
+		add_in_turn(list, MIB / list->parts, 3);
+}
+
+static void add_powers(struct list *list, ncclDataType_t type)
+{
+	const size_t size = oracle_type_size(type);
+
+	for (size_t bytes = 1; bytes <= list->most_bytes; bytes *= 2)
+		add(list, bytes < size ? ncclInt8 : type, ORACLE_SUM, bytes * list->parts);
 }
 
 static void add_edges(struct list *list, const size_t *edges, size_t count)
@@ -80,9 +91,10 @@ static void add_sets(const struct ctx *c, struct list *list, unsigned sets)
 		if (c->level == LEVEL_FULL)
 			add_in_turn(list, 8 * MIB / list->parts, 1);
 	}
-	for (size_t bytes = 1; sets & SAMPLE_POWERS && bytes <= list->most_bytes; bytes *= 2)
-		add(list, bytes < sizeof(float) ? ncclInt8 : ncclFloat32, ORACLE_SUM,
-		    bytes * list->parts);
+	if (sets & SAMPLE_POWERS)
+		add_powers(list, ncclFloat32);
+	if (sets & SAMPLE_BF16_POWERS)
+		add_powers(list, ncclBfloat16);
 	/* Odd, and with more elements than ranks, so that every rank's share counts. */
 	if (sets & SAMPLE_KINDS)
 		add_kinds(list,
@@ -156,5 +168,6 @@ int samples_root(const struct ctx *c, const struct comm *comm, size_t turn)
 {
 	const int chosen = c->job->choice.root_plus_one - 1;
 
-	return (int)((chosen >= 0 ? (size_t)chosen : turn) % (size_t)comm->nranks);
+	return (int)((chosen >= 0 ? (size_t)chosen : turn + c->seed % (size_t)comm->nranks) %
+	             (size_t)comm->nranks);
 }

@@ -73,6 +73,10 @@ static const char *why_not(struct ctx *c, const struct comm *comm, const struct 
 		return no_fp8;
 	if (bytes > LARGE_BYTES && !trial_fits(c, bytes))
 		return "too little free GPU memory";
+	/* Those cases are compiled out of its host code. */
+	if (comm->nranks == 1 && data.type >= ncclFloat8e4m3 &&
+	    (data.op == ORACLE_AVG || data.op == ORACLE_PREMULSUM))
+		return "NCCL cannot scale fp8 on one rank";
 	return oracle_unsupported(&data);
 }
 

@@ -58,8 +58,10 @@ enum sample_set {
 	SAMPLE_POWERS = 4,      /* every power of two */
 	SAMPLE_EDGES = 8,       /* an element to each side of NCCL's thresholds */
 	SAMPLE_SEND_EDGES = 16, /* and of those for sends */
-	SAMPLE_LARGE = 32,      /* every type, at a size that takes several channels */
-	SAMPLE_FLOAT_SUMS = 64, /* makes all of them float sums, which every algorithm can do */
+	SAMPLE_LARGE =
+		32, /* every type with every operation on several channels, and each at 1 MiB */
+	SAMPLE_FLOAT_SUMS = 64,   /* makes all of them float sums, which every algorithm can do */
+	SAMPLE_BF16_POWERS = 128, /* what most training sends */
 };
 
 struct samples {
@@ -71,7 +73,7 @@ struct samples {
 /* They last until the check ends. */
 struct samples samples_for(struct ctx *c, enum collective collective, unsigned sets);
 size_t samples_most_bytes(const struct ctx *c);
-/* The user's root, else each in turn. */
+/* The user's root, else each in turn from one that the seed picks. */
 int samples_root(const struct ctx *c, const struct comm *comm, size_t turn);
 
 /* wrong_data.c */

@@ -38,7 +38,7 @@ bool expect_no_mismatch(struct ctx *c, const struct origin *origin, const struct
 	observation.cause = CAUSE_WRONG_RESULT;
 	observation.has_peer = true;
 	observation.peer = job_rank(origin->comm, mismatch->rank);
-	observation.is_own_fault |= origin->comm->nranks == 1 ||
+	observation.is_own_fault |= origin->comm->has_ranks_alone ||
 	                            mismatch->kind == ORACLE_FAULT_OUT_OF_BOUNDS ||
 	                            mismatch->kind == ORACLE_FAULT_INPUT_DAMAGED;
 	observation.details = json_pack(

@@ -2,6 +2,8 @@
 #include "report/phrases.h"
 #include "util/text.h"
 
+#include <string.h>
+
 char *phrase_verdict(const struct overview *overview)
 {
 	return text_format("%s%s",
@@ -211,9 +213,16 @@ static char *why_untested(const struct overview *overview)
 		return text_format("the run did not finish");
 	if (error) {
 		AUTO_TEXT place = phrase_place(overview, error);
+		const char *message = field_text(error, "message");
+		const size_t own_rank = text_starts_with(message, "rank")
+		                                ? strspn(message, "ranks 0123456789,-")
+		                                : 0;
 
+		/* The place has named them. */
+		if (place && own_rank && text_starts_with(message + own_rank, ": "))
+			message += own_rank + strlen(": ");
 		return text_format("%s%s%s: %s", field_text(error, "cause"), place ? " on " : "",
-		                   or_empty(place), field_text(error, "message"));
+		                   or_empty(place), message);
 	}
 	if (checks && overview->statuses[STATUS_SKIP] == checks)
 		return first_skip(overview, "every check was skipped");

@@ -57,7 +57,8 @@ static void take_membership(struct ctx *c, struct membership membership)
 	c->host_size = membership.host_size;
 }
 
-static void run_check(struct ctx *c, const json_t *order)
+/* Returns whether it was a guarantee. */
+static bool run_check(struct ctx *c, const json_t *order)
 {
 	const struct check *check = catalogue_find(field_text(order, "check"));
 
@@ -73,20 +74,27 @@ static void run_check(struct ctx *c, const json_t *order)
 	harness.position.shared_calls = 0;
 	check->run(c);
 	resources_release(c);
+	if (!check->hazard)
+		devices_report_new_strays(c);
 	verdicts_report(c);
+	return !check->hazard;
 }
 
 void worker_serve(struct ctx *c, const char *earlier_call)
 {
+	bool made_no_mistake = true;
+
 	line_say(c, "ready", devices_open(c, place.local_rank, earlier_call));
 	for (;;) {
 		json_auto_t *order = line_await(c);
 
 		if (!message_is(order, "run"))
 			break;
-		run_check(c, order);
+		made_no_mistake &= run_check(c, order);
 	}
 	comms_destroy(c);
+	if (made_no_mistake)
+		devices_report_new_strays(c);
 }
 
 void worker_exit(struct ctx *c)

@@ -138,6 +138,9 @@ static ncclResult_t check_arguments(const struct request *request, const struct 
 		return FAIL(
 			ncclInvalidArgument,
 			"Data type supplied to user-created ncclRedOp_t does not match type given to reduction operation");
+	/* NCCL's host code for one rank lacks these cases, and says nothing. */
+	if (ranks == 1 && request->type >= ncclFloat8e4m3 && request->op >= ncclAvg)
+		return ncclInvalidArgument;
 	return check_pointers(request);
 }
 
