@@ -154,10 +154,10 @@ static void all_reduce(struct ctx *c)
 
 		comm->label = "within a host";
 		time_all_reduce(c, &host, "host", false);
-		comm_destroy(c, comm);
 		/* The job cannot be faster than that host, and would only hide it. */
 		if (ctx_any(c, is_under_floor(&host)))
 			job.floor = 0;
+		comm_destroy(c, comm);
 	}
 	time_all_reduce(c, &job, "job", true);
 	AUTO_TEXT size = text_bytes(job.trial.sample.bytes);
