@@ -126,7 +126,7 @@ static void merge_again(struct findings *findings)
 	findings_merge(findings, &all, NULL);
 }
 
-/* The others have wrong data too, and no second culprit, so the first had only shown it first. */
+/* For when the others have the fault too: a rank that was named had only shown it first. */
 static void retract_wrong_data(struct findings *findings)
 {
 	for (size_t i = 0; i < findings->count; i++)
@@ -230,6 +230,8 @@ static struct rankset good_ranks(struct run *run)
 
 	if (!findings_have(findings, SEVERITY_ERROR))
 		return record_is_conclusive(&run->record) ? rankset_first(nranks) : good;
+	if (nranks > 1 && blamed_so_far(findings).count == nranks)
+		retract_wrong_data(findings);
 	if (nranks < 2 || run->team->job->no_isolation || run->policy.halted)
 		return good;
 	struct apart apart = apart_open(run);

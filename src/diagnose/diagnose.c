@@ -112,18 +112,23 @@ static struct findings find_all(const struct evidence *evidence, const struct ta
  */
 static bool settings_rule_it_out(const struct evidence *evidence)
 {
+	bool refused = false;
+
 	if (!evidence->check || evidence->check->settings[0].name)
 		return false;
 	for (int i = 0; i < evidence->nranks; i++) {
 		const struct rank_evidence *rank = &evidence->ranks[i];
 		const char *warning = json_string_value(json_array_get(rank->warnings, 0));
 
-		if (!rank->failure || rank->death || rank_saw_error(rank) || !warning ||
-		    !strcasestr(warning, "no algorithm/protocol available") ||
-		    !strstr(warning, " was set to "))
+		const bool says_so = warning &&
+		                     strcasestr(warning, "no algorithm/protocol available") &&
+		                     strstr(warning, " was set to ");
+
+		if (rank->death || rank_saw_error(rank) || (rank->failure && !says_so))
 			return false;
+		refused |= rank->failure != NULL;
 	}
-	return true;
+	return refused;
 }
 
 struct diagnosis diagnose(const struct evidence *evidence)
