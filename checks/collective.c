@@ -2,6 +2,7 @@
 #include "families.h"
 
 #define FIRST_NCCL_REGISTERING_ANY_MEMORY 22003
+#define MOST_ALL_TO_ALL_RANKS 2048
 #define COPY_SETS (SAMPLE_POWERS | SAMPLE_KINDS)
 
 static void broadcast(struct ctx *c)
@@ -28,6 +29,12 @@ static void send_recv(struct ctx *c)
 
 static void all_to_all(struct ctx *c)
 {
+	if (c->nranks > MOST_ALL_TO_ALL_RANKS) {
+		ctx_skip(
+			c,
+			"NCCL keeps buffers for each peer, which could fill a GPU in a job this large");
+		return;
+	}
 	struct comm *comm = ctx_warm_comm(c);
 
 	sweep(c, comm, (struct trial){.collective = ALL_TO_ALL_BY_SENDS}, SAMPLE_FEW | SAMPLE_KINDS,
@@ -142,7 +149,7 @@ static const struct check checks[] = {
 		.name = "collective.all-to-all",
 		.summary = "Each rank gets the part that each other rank meant for it",
 		.method =
-			"Runs all-to-all as a group of sends and receives, and as ncclAlltoAll where the library has it.",
+			"Runs all-to-all as a group of sends and receives, and as ncclAlltoAll where the library has it. It is skipped beyond 2,048 ranks.",
 		STANDARD_DATA_CHECK,
 		.run = all_to_all,
 	},
