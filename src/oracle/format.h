@@ -4,6 +4,13 @@
 
 #include "oracle/oracle.h"
 
+/* For what nvcc compiles too, as C++. Inlining gives it its caller's vector instructions. */
+#ifdef __CUDACC__
+#define LANE_INLINE static __device__ __forceinline__
+#else
+#define LANE_INLINE static inline __attribute__((always_inline))
+#endif
+
 struct oracle_format {
 	const char *name;
 	int bits;
@@ -24,12 +31,12 @@ void oracle_describe(const struct oracle_format *format, uint64_t element, char 
 /* The exponent must give a normal double. */
 double oracle_power_of_two(int exponent);
 
-static inline uint64_t low_bits(int count)
+LANE_INLINE uint64_t low_bits(int count)
 {
 	return count < 64 ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
 }
 
-static inline uint64_t sign_bit(const struct oracle_format *format)
+LANE_INLINE uint64_t sign_bit(const struct oracle_format *format)
 {
 	return UINT64_C(1) << (format->bits - 1);
 }

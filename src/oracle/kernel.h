@@ -1,13 +1,15 @@
-/* The element loops, compiled from one source for each lane width. */
+/* The element loops, compiled from one source for each lane width and instruction set. */
 #ifndef BINDCHECK_ORACLE_KERNEL_H
 #define BINDCHECK_ORACLE_KERNEL_H
 
 #include "oracle/plan.h"
 
-/* What to fill with, when it is not the input of a rank. */
-enum {
-	ORACLE_RESULT = -1,
-	ORACLE_POISON = -2,
+/* From the slowest to the fastest. All give the same bits. */
+enum oracle_variant {
+	ORACLE_BASELINE, /* what the compiler may assume: SSE2 or NEON */
+	ORACLE_AVX2,
+	ORACLE_AVX512,
+	ORACLE_VARIANT_COUNT
 };
 
 struct oracle_kernel {
@@ -19,11 +21,31 @@ struct oracle_kernel {
 	bool (*accepts)(const struct oracle_plan *plan, uint64_t expected, uint64_t found);
 };
 
-extern const struct oracle_kernel oracle_kernel32, oracle_kernel64;
+extern const struct oracle_kernel *const oracle_kernels32[ORACLE_VARIANT_COUNT];
+extern const struct oracle_kernel *const oracle_kernels64[ORACLE_VARIANT_COUNT];
+
+/* This CPU runs every variant up to this one. */
+static inline enum oracle_variant oracle_best_variant(void)
+{
+#ifdef __x86_64__
+	if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+	    __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+		return ORACLE_AVX512;
+	if (__builtin_cpu_supports("avx2"))
+		return ORACLE_AVX2;
+#endif
+	return ORACLE_BASELINE;
+}
+
+static inline const struct oracle_kernel *oracle_kernel_of(const struct oracle_plan *plan,
+                                                           enum oracle_variant variant)
+{
+	return (plan->format.bits == 64 ? oracle_kernels64 : oracle_kernels32)[variant];
+}
 
 static inline const struct oracle_kernel *oracle_kernel(const struct oracle_plan *plan)
 {
-	return plan->format.bits == 64 ? &oracle_kernel64 : &oracle_kernel32;
+	return oracle_kernel_of(plan, oracle_best_variant());
 }
 
 static inline uint64_t oracle_element(const struct oracle_plan *plan, int content, size_t index)

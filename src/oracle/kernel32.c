@@ -1,4 +1,4 @@
 /* The loops for elements of up to 32 bits. */
 #include "oracle/lanes/loops.h"
 
-const struct oracle_kernel oracle_kernel32 = {.fill = fill, .compare = compare, .accepts = accepts};
+const struct oracle_kernel *const oracle_kernels32[ORACLE_VARIANT_COUNT] = {VARIANTS};

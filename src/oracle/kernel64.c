@@ -2,4 +2,4 @@
 #define ORACLE_WIDE_LANES
 #include "oracle/lanes/loops.h"
 
-const struct oracle_kernel oracle_kernel64 = {.fill = fill, .compare = compare, .accepts = accepts};
+const struct oracle_kernel *const oracle_kernels64[ORACLE_VARIANT_COUNT] = {VARIANTS};

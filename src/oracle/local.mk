@@ -12,6 +12,7 @@ liboracle_a_SOURCES = \
 	%D%/kernel32.c \
 	%D%/kernel64.c \
 	%D%/lanes/block.h \
+	%D%/lanes/contents.h \
 	%D%/lanes/extremes.h \
 	%D%/lanes/floats.h \
 	%D%/lanes/integers.h \
@@ -34,5 +35,6 @@ tests_bin_oracle_SOURCES = \
 	tests/oracle/model.c \
 	tests/oracle/model.h \
 	tests/oracle/results.c \
-	tests/oracle/suites.h
+	tests/oracle/suites.h \
+	tests/oracle/variants.c
 endif

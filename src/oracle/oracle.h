@@ -14,6 +14,8 @@
 #define ORACLE_TYPE_COUNT (ncclFloat8e5m2 + 1)
 /* How many preceding calls oracle_explain() recognises as stale data. */
 #define ORACLE_STALE_CALLS 4
+/* What the zones around a buffer hold. */
+#define ORACLE_GUARD_BYTE 0xa5
 
 /* The first five have the values of ncclRedOp_t. */
 enum oracle_op {

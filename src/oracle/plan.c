@@ -3,7 +3,6 @@
 /* The avg bound grows with the contributors, and a wide one would hide flips of low bits. */
 #define MAX_ROUNDED_CONTRIBUTORS 32
 #define MAX_UNIT_BITS 6
-#define MAX_SCALAR_EXPONENT 2
 
 static int64_t least(int64_t a, int64_t b)
 {
@@ -65,6 +64,7 @@ struct oracle_plan oracle_plan(const struct oracle_case *c)
 		.key = mix64(seed + c->call * GOLDEN_64),
 		.first_leader = (int)((seed % nranks + c->call % nranks) % nranks),
 		.contributors = c->nranks,
+		.reciprocal = (uint32_t)(((1U << RECIPROCAL_BITS) + nranks - 1) / nranks),
 	};
 
 	if (!plan.float_math)
@@ -96,17 +96,4 @@ const char *oracle_unsupported(const struct oracle_case *c)
 	    ceil_log2((uint64_t)c->nranks) >= format->bits - format->is_signed)
 		return "most averages are 0 in this type";
 	return NULL;
-}
-
-struct oracle_scale oracle_float_scalar(int rank)
-{
-	static const int exponents[] = {1, 0, -1, MAX_SCALAR_EXPONENT};
-
-	return (struct oracle_scale){.negative = (rank ^ rank / 4) & 1,
-	                             .exponent = exponents[rank % 4]};
-}
-
-uint64_t oracle_integer_scalar(int rank)
-{
-	return 2 * (uint64_t)rank + 3;
 }

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#include "oracle/kernel.h"
+#include "oracle/plan.h"
 
 #ifdef ORACLE_WIDE_LANES
 typedef uint64_t lane;
@@ -17,13 +17,13 @@ enum {
 	REAL_BIAS = 1023
 };
 
-static inline lane mix(lane x)
+LANE_INLINE lane mix(lane x)
 {
 	return mix64(x);
 }
 
 /* AVX2 cannot convert 64-bit integers, so each half is set into the fraction of a constant. */
-static inline real to_real(lane x)
+LANE_INLINE real to_real(lane x)
 {
 	const lane halves[] = {x >> 32 | 0x4530000000000000, (x & UINT32_MAX) | 0x4330000000000000};
 	real high, low;
@@ -43,42 +43,49 @@ enum {
 };
 
 /* The multipliers are those of the public-domain hash lowbias32. */
-static inline lane mix(lane x)
+LANE_INLINE lane mix(lane x)
 {
 	x = (x ^ x >> 16) * 0x7feb352dU;
 	x = (x ^ x >> 15) * 0x846ca68bU;
 	return x ^ x >> 16;
 }
 
-static inline real to_real(lane x)
+LANE_INLINE real to_real(lane x)
 {
 	return (real)(signed_lane)x;
 }
 #endif
 
 #define GOLDEN ((lane)(GOLDEN_64 >> (64 - LANE_BITS)))
-#define BLOCK_LENGTH 256
 
-struct block {
-	int length;
+/* A CPU takes a whole span at once. On a GPU, several threads take turns along it. */
+#ifndef LANE_STRIDE
+#define LANE_STRIDE 1
+#endif
+#define BLOCK_LENGTH (ORACLE_SPAN / LANE_STRIDE)
+#define CACHE_LINE 64
+
+/* Aligned, since a vector that straddles two cache lines is slow. */
+struct __attribute__((aligned(CACHE_LINE))) block {
 	lane draw[BLOCK_LENGTH];     /* random, and the same on every rank */
 	lane position[BLOCK_LENGTH]; /* how far this rank stands after the element's leader */
 	lane value[BLOCK_LENGTH];    /* bits above the element's width are ignored */
+	int length;
 };
 
-static inline lane pick(bool condition, lane if_true, lane if_false)
+LANE_INLINE lane pick(bool condition, lane if_true, lane if_false)
 {
 	return if_false ^ ((if_true ^ if_false) & -(lane)condition);
 }
 
-/* Exact for x up to 256 and a divisor up to 2^14. */
-static inline uint32_t small_quotient(uint32_t x, int divisor)
+/* Exact for x up to 256. */
+LANE_INLINE uint32_t over_ranks(uint32_t x, const struct oracle_plan *plan)
 {
-	return x * (((1U << 22) + (uint32_t)divisor - 1) / (uint32_t)divisor) >> 22;
+	return x * plan->reciprocal >> RECIPROCAL_BITS;
 }
 
 /* The draw is well mixed already, so one round is enough to set the positions apart. */
-static inline lane own_draw(lane draw, lane position)
+LANE_INLINE lane own_draw(lane draw, lane position)
 {
 	lane x = draw + position * GOLDEN;
 
@@ -88,40 +95,41 @@ static inline lane own_draw(lane draw, lane position)
 
 /* Each share is one step of a random walk from 0 to `draw`, so the shares add up to `draw`
  * without anyone adding them. These give the two ends of the step, for a position below `end`. */
-static inline lane step_from(lane draw, lane position)
+LANE_INLINE lane step_from(lane draw, lane position)
 {
 	return pick(position == 0, 0, own_draw(draw, position));
 }
 
-static inline lane step_to(lane draw, lane position, lane end)
+LANE_INLINE lane step_to(lane draw, lane position, lane end)
 {
 	return pick(position + 1 == end, draw, own_draw(draw, position + 1));
 }
 
-/* Takes as many of `count` elements as lie before the next multiple of BLOCK_LENGTH. */
-static inline void start_block(struct block *b, const struct oracle_plan *plan, size_t first,
-                               size_t count)
+/* Lane i stands for element first + i * LANE_STRIDE. All must lie in one span. */
+LANE_INLINE void start_block(struct block *b, const struct oracle_plan *plan, size_t first,
+                             int length)
 {
-	const size_t offset = first % BLOCK_LENGTH;
-	const uint64_t key = mix64(plan->key + first / BLOCK_LENGTH * GOLDEN_64);
-	lane counter = (lane)key + (lane)offset * GOLDEN;
+	const uint64_t key = mix64(plan->key + first / ORACLE_SPAN * GOLDEN_64);
+	lane counter = (lane)key + (lane)(first % ORACLE_SPAN) * GOLDEN;
 
-	b->length = (int)(count < BLOCK_LENGTH - offset ? count : BLOCK_LENGTH - offset);
-	for (int i = 0; i < b->length; i++) {
+	b->length = length;
+	for (int i = 0; i < length; i++) {
 		b->draw[i] = mix(counter) ^ (lane)(key >> 32);
-		counter += GOLDEN;
+		counter += LANE_STRIDE * GOLDEN;
 	}
 }
 
 /* The lead passes to the next rank with each index. */
-static inline void place_rank(struct block *b, const struct oracle_plan *plan, int rank,
-                              size_t first)
+LANE_INLINE void place_rank(struct block *b, const struct oracle_plan *plan, int rank, size_t first)
 {
 	const int n = plan->nranks;
-	const int start = (rank + 2 * n - plan->first_leader - (int)(first % (size_t)n)) % n;
+	const int ahead = rank - plan->first_leader + (rank < plan->first_leader ? n : 0);
+	const int passed = (int)(first % (size_t)n);
+	const int start = ahead - passed + (ahead < passed ? n : 0);
 
 	for (int i = 0; i < b->length; i++) {
-		const int position = start - i + (int)small_quotient((uint32_t)i, n) * n;
+		const int passes = i * LANE_STRIDE;
+		const int position = start - passes + (int)over_ranks((uint32_t)passes, plan) * n;
 
 		b->position[i] = (uint32_t)(position < 0 ? position + n : position);
 	}

@@ -6,18 +6,18 @@
 #include "oracle/lanes/block.h"
 
 /* Floats use only the middle half of their exponents, so all are normal and finite. */
-static inline lane top_score(const struct oracle_plan *plan)
+LANE_INLINE lane top_score(const struct oracle_plan *plan)
 {
 	return (lane)low_bits(plan->format.bits - plan->float_math);
 }
 
 /* Never 0, which would leave nothing for the losers. */
-static inline lane winning_score(lane draw, lane top)
+LANE_INLINE lane winning_score(lane draw, lane top)
 {
 	return (draw & top) + ((draw & top) == 0);
 }
 
-static inline void scores_to_elements(struct block *b, const struct oracle_plan *plan)
+LANE_INLINE void scores_to_elements(struct block *b, const struct oracle_plan *plan)
 {
 	const lane reverse = plan->op == ORACLE_MIN ? top_score(plan) : 0;
 	const lane sign = plan->format.is_signed ? (lane)sign_bit(&plan->format) : 0;
@@ -36,7 +36,7 @@ static inline void scores_to_elements(struct block *b, const struct oracle_plan 
 	}
 }
 
-static inline void extreme_input(struct block *b, const struct oracle_plan *plan)
+LANE_INLINE void extreme_input(struct block *b, const struct oracle_plan *plan)
 {
 	const lane top = top_score(plan);
 
@@ -50,7 +50,7 @@ static inline void extreme_input(struct block *b, const struct oracle_plan *plan
 	scores_to_elements(b, plan);
 }
 
-static inline void extreme_result(struct block *b, const struct oracle_plan *plan)
+LANE_INLINE void extreme_result(struct block *b, const struct oracle_plan *plan)
 {
 	const lane top = top_score(plan);
 

@@ -5,18 +5,18 @@
 
 #include "oracle/lanes/block.h"
 
-static inline lane sign_of(lane draw, const struct oracle_plan *plan)
+LANE_INLINE lane sign_of(lane draw, const struct oracle_plan *plan)
 {
 	return draw >> (LANE_BITS - plan->format.bits) & (lane)sign_bit(&plan->format);
 }
 
-static inline lane unit_of(lane draw, const struct oracle_plan *plan)
+LANE_INLINE lane unit_of(lane draw, const struct oracle_plan *plan)
 {
 	return (draw << 1 >> (LANE_BITS - plan->unit_bits)) + (lane)plan->lowest_unit;
 }
 
 /* The element nearest to x * 2^exponent, which must be positive and normal. */
-static inline lane encode(real x, lane exponent, const struct oracle_plan *plan)
+LANE_INLINE lane encode(real x, lane exponent, const struct oracle_plan *plan)
 {
 	const int dropped = REAL_FRACTION_BITS - plan->format.fraction_bits;
 	const lane rebias = exponent + (lane)(plan->format.bias - REAL_BIAS);
@@ -27,11 +27,12 @@ static inline lane encode(real x, lane exponent, const struct oracle_plan *plan)
 	       (rebias << plan->format.fraction_bits);
 }
 
-static inline void float_sum_input(struct block *b, const struct oracle_plan *plan, int rank)
+LANE_INLINE void float_sum_input(struct block *b, const struct oracle_plan *plan, int rank)
 {
-	const struct oracle_scale scale =
-		plan->op == ORACLE_PREMULSUM ? oracle_float_scalar(rank) : (struct oracle_scale){0};
-	const lane flip = scale.negative ? (lane)sign_bit(&plan->format) : 0;
+	const struct oracle_scale scale = oracle_float_scalar(rank);
+	const bool scales = plan->op == ORACLE_PREMULSUM;
+	const lane flip = scales && scale.negative ? (lane)sign_bit(&plan->format) : 0;
+	const lane shrink = scales ? (lane)scale.exponent : 0;
 	const lane end = (lane)plan->contributors;
 	const lane jitter = (lane)plan->jitter_mask;
 
@@ -40,18 +41,17 @@ static inline void float_sum_input(struct block *b, const struct oracle_plan *pl
 		const lane position = b->position[i];
 		const lane units = (lane)plan->step + (step_to(draw, position, end) & jitter) -
 		                   (step_from(draw, position) & jitter);
-		const lane share =
-			encode(to_real(units), unit_of(draw, plan) - (lane)scale.exponent, plan);
+		const lane share = encode(to_real(units), unit_of(draw, plan) - shrink, plan);
 
 		b->value[i] = pick((signed_lane)position < (signed_lane)end, share, 0) |
 		              (sign_of(draw, plan) ^ flip);
 	}
 }
 
-static inline void float_sum_result(struct block *b, const struct oracle_plan *plan)
+/* A constant divisor of 1 compiles to no division. */
+LANE_INLINE void float_sum_result(struct block *b, const struct oracle_plan *plan, real divisor)
 {
 	const lane steps = (lane)plan->step * (lane)plan->contributors;
-	const real divisor = (real)(plan->op == ORACLE_AVG ? plan->nranks : 1);
 
 	for (int i = 0; i < b->length; i++) {
 		const lane draw = b->draw[i];
@@ -63,13 +63,13 @@ static inline void float_sum_result(struct block *b, const struct oracle_plan *p
 }
 
 /* Small enough that three times it fits the significand. */
-static inline lane leading_factor(lane draw, const struct oracle_plan *plan)
+LANE_INLINE lane leading_factor(lane draw, const struct oracle_plan *plan)
 {
 	return (draw & (lane)low_bits(plan->format.fraction_bits - 1)) + 1;
 }
 
 /* The leader holds a random number, the next rank 3 and the others 1, all with random signs. */
-static inline void float_prod_input(struct block *b, const struct oracle_plan *plan)
+LANE_INLINE void float_prod_input(struct block *b, const struct oracle_plan *plan)
 {
 	const lane end = (lane)plan->nranks;
 	const lane one = encode(1, 0, plan);
@@ -87,7 +87,7 @@ static inline void float_prod_input(struct block *b, const struct oracle_plan *p
 	}
 }
 
-static inline void float_prod_result(struct block *b, const struct oracle_plan *plan)
+LANE_INLINE void float_prod_result(struct block *b, const struct oracle_plan *plan)
 {
 	const real others = plan->nranks > 1 ? 3 : 1;
 

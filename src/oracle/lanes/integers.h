@@ -5,7 +5,7 @@
 #include "oracle/lanes/block.h"
 
 /* Odd, and so never zero, in every position but the last. */
-static inline lane integer_share(lane draw, lane position, lane nranks)
+LANE_INLINE lane integer_share(lane draw, lane position, lane nranks)
 {
 	const lane next = position + 1;
 	const lane from = (step_from(draw, position) & ~(lane)1) | (position & 1);
@@ -15,7 +15,7 @@ static inline lane integer_share(lane draw, lane position, lane nranks)
 }
 
 /* Newton's iteration: each round doubles the number of right bits, from 3. */
-static inline lane inverse_of_odd(lane x)
+LANE_INLINE lane inverse_of_odd(lane x)
 {
 	lane inverse = x;
 
@@ -24,7 +24,7 @@ static inline lane inverse_of_odd(lane x)
 	return inverse;
 }
 
-static inline void integer_sum_input(struct block *b, const struct oracle_plan *plan, int rank)
+LANE_INLINE void integer_sum_input(struct block *b, const struct oracle_plan *plan, int rank)
 {
 	for (int i = 0; i < b->length; i++)
 		b->value[i] = integer_share(b->draw[i], b->position[i], (lane)plan->nranks);
@@ -38,11 +38,11 @@ static inline void integer_sum_input(struct block *b, const struct oracle_plan *
 }
 
 /* Vector units cannot divide integers, so the narrower types take other ways. */
-static inline void divide_by_ranks(struct block *b, const struct oracle_plan *plan)
+LANE_INLINE void divide_by_ranks(struct block *b, const struct oracle_plan *plan)
 {
 	if (plan->format.bits == 8) {
 		for (int i = 0; i < b->length; i++)
-			b->value[i] = small_quotient((uint32_t)b->value[i], plan->nranks);
+			b->value[i] = over_ranks((uint32_t)b->value[i], plan);
 	} else if (plan->format.bits == 32) {
 		for (int i = 0; i < b->length; i++)
 			b->value[i] = (lane)((double)b->value[i] / plan->nranks);
@@ -52,7 +52,7 @@ static inline void divide_by_ranks(struct block *b, const struct oracle_plan *pl
 	}
 }
 
-static inline void integer_avg_result(struct block *b, const struct oracle_plan *plan)
+LANE_INLINE void integer_avg_result(struct block *b, const struct oracle_plan *plan)
 {
 	const lane all = (lane)low_bits(plan->format.bits);
 	const lane sign = plan->format.is_signed ? (lane)sign_bit(&plan->format) : 0;
@@ -64,20 +64,20 @@ static inline void integer_avg_result(struct block *b, const struct oracle_plan 
 		b->value[i] = pick(b->draw[i] & sign, -b->value[i], b->value[i]);
 }
 
-static inline void integer_sum_result(struct block *b)
+LANE_INLINE void integer_sum_result(struct block *b)
 {
 	for (int i = 0; i < b->length; i++)
 		b->value[i] = b->draw[i];
 }
 
 /* With H * H = 0, (1 + aH)(1 + bH) = 1 + (a + b)H, which turns a sum into a product. */
-static inline lane as_factor(lane share, const struct oracle_plan *plan)
+LANE_INLINE lane as_factor(lane share, const struct oracle_plan *plan)
 {
 	return 1 + (share << plan->format.bits / 2);
 }
 
 /* The leader's extra factor is 3 modulo 4, so its input is never 1. */
-static inline void integer_prod_input(struct block *b, const struct oracle_plan *plan)
+LANE_INLINE void integer_prod_input(struct block *b, const struct oracle_plan *plan)
 {
 	for (int i = 0; i < b->length; i++) {
 		const lane share = integer_share(b->draw[i], b->position[i], (lane)plan->nranks);
@@ -86,7 +86,7 @@ static inline void integer_prod_input(struct block *b, const struct oracle_plan 
 	}
 }
 
-static inline void integer_prod_result(struct block *b, const struct oracle_plan *plan)
+LANE_INLINE void integer_prod_result(struct block *b, const struct oracle_plan *plan)
 {
 	for (int i = 0; i < b->length; i++)
 		b->value[i] = as_factor(b->draw[i], plan) * (b->draw[i] | 3);

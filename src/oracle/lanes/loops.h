@@ -1,76 +1,17 @@
-/* Fills and compares buffers a block at a time. Included once for each lane width. */
+/* Fills and compares buffers on the CPU, a block at a time. Included once for each lane width. */
 #ifndef BINDCHECK_ORACLE_LANES_LOOPS_H
 #define BINDCHECK_ORACLE_LANES_LOOPS_H
 
-#include "oracle/lanes/extremes.h"
-#include "oracle/lanes/floats.h"
-#include "oracle/lanes/integers.h"
-#include "oracle/lanes/specials.h"
+#include "oracle/kernel.h"
+#include "oracle/lanes/contents.h"
 
-/* Choosing at load time needs glibc's ifunc, which runs before ThreadSanitizer is ready.
- * Clang refuses to combine the two attributes. */
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && \
-	!defined(__SANITIZE_THREAD__)
-#define VECTORISED __attribute__((flatten, target_clones("avx2", "default")))
-#else
-#define VECTORISED __attribute__((flatten))
-#endif
-
-/* Flips the sign and the top exponent bit, so no zero, NaN or nearby value survives it. */
-#define POISON_BITS ((lane)UINT64_C(0xdadadadadadadada))
-
-static inline void copy_input(struct block *b, int rank)
-{
-	for (int i = 0; i < b->length; i++)
-		b->value[i] = own_draw(b->draw[i], (lane)rank);
-}
-
-static inline void make_input(struct block *b, const struct oracle_plan *plan, int rank,
-                              size_t first)
-{
-	if (plan->op == ORACLE_COPY) {
-		copy_input(b, rank);
-		return;
-	}
-	place_rank(b, plan, rank, first);
-	if (plan->op == ORACLE_MIN || plan->op == ORACLE_MAX)
-		extreme_input(b, plan);
-	else if (plan->op == ORACLE_PROD && plan->float_math)
-		float_prod_input(b, plan);
-	else if (plan->op == ORACLE_PROD)
-		integer_prod_input(b, plan);
-	else if (plan->float_math)
-		float_sum_input(b, plan, rank);
-	else
-		integer_sum_input(b, plan, rank);
-	if (plan->specials)
-		add_specials(b, plan, true);
-}
-
-static inline void make_result(struct block *b, const struct oracle_plan *plan)
-{
-	if (plan->op == ORACLE_COPY)
-		copy_input(b, plan->source);
-	else if (plan->op == ORACLE_MIN || plan->op == ORACLE_MAX)
-		extreme_result(b, plan);
-	else if (plan->op == ORACLE_PROD && plan->float_math)
-		float_prod_result(b, plan);
-	else if (plan->op == ORACLE_PROD)
-		integer_prod_result(b, plan);
-	else if (plan->float_math)
-		float_sum_result(b, plan);
-	else if (plan->op == ORACLE_AVG)
-		integer_avg_result(b, plan);
-	else
-		integer_sum_result(b);
-	if (plan->specials)
-		add_specials(b, plan, false);
-}
+#define PREFETCH_BYTES 4096
 
 /* The caller's buffer may hold floats. */
 typedef uint16_t __attribute__((may_alias)) any_16_bits;
+typedef lane __attribute__((may_alias)) any_lane;
 
-static inline void store_block(const struct block *b, int bits, void *restrict out)
+LANE_INLINE void store_block(const struct block *b, int bits, void *restrict out)
 {
 	if (bits == 8) {
 		for (int i = 0; i < b->length; i++)
@@ -79,11 +20,12 @@ static inline void store_block(const struct block *b, int bits, void *restrict o
 		for (int i = 0; i < b->length; i++)
 			((any_16_bits *)out)[i] = (uint16_t)b->value[i];
 	} else {
-		memcpy(out, b->value, (size_t)b->length * sizeof(lane));
+		for (int i = 0; i < b->length; i++)
+			((any_lane *)out)[i] = b->value[i];
 	}
 }
 
-static inline void load_block(const struct block *b, int bits, const void *in, lane *restrict out)
+LANE_INLINE void load_block(const struct block *b, int bits, const void *in, lane *restrict out)
 {
 	if (bits == 8) {
 		for (int i = 0; i < b->length; i++)
@@ -96,8 +38,25 @@ static inline void load_block(const struct block *b, int bits, const void *in, l
 	}
 }
 
-VECTORISED static void fill(const struct oracle_plan *shared, int content, size_t first,
-                            size_t count, void *out)
+/* As many of `count` elements as lie before the next span. */
+LANE_INLINE int block_length(size_t first, size_t count)
+{
+	const size_t rest = ORACLE_SPAN - first % ORACLE_SPAN;
+
+	return (int)(count < rest ? count : rest);
+}
+
+/* Keeps memory busy while a block is worked out. The hardware's own prefetching stops then. */
+LANE_INLINE void prefetch(const char *here, size_t block_bytes, size_t bytes_left)
+{
+	if (bytes_left < PREFETCH_BYTES + block_bytes)
+		return;
+	for (size_t at = 0; at < block_bytes; at += CACHE_LINE)
+		__builtin_prefetch(here + PREFETCH_BYTES + at);
+}
+
+LANE_INLINE void fill(const struct oracle_plan *shared, int content, size_t first, size_t count,
+                      void *out)
 {
 	/* A copy, so that the compiler knows no store changes it. */
 	const struct oracle_plan plan = *shared;
@@ -105,30 +64,13 @@ VECTORISED static void fill(const struct oracle_plan *shared, int content, size_
 	struct block b;
 
 	for (size_t done = 0; done < count; done += (size_t)b.length) {
-		start_block(&b, &plan, first + done, count - done);
-		if (content >= 0)
-			make_input(&b, &plan, content, first + done);
-		else
-			make_result(&b, &plan);
-		if (content == ORACLE_POISON) {
-			for (int i = 0; i < b.length; i++)
-				b.value[i] ^= POISON_BITS;
-		}
-		store_block(&b, plan.format.bits, (char *)out + done * size);
+		char *here = (char *)out + done * size;
+
+		prefetch(here, BLOCK_LENGTH * size, (count - done) * size);
+		make_block(&b, &plan, content, first + done,
+		           block_length(first + done, count - done));
+		store_block(&b, plan.format.bits, here);
 	}
-}
-
-static inline bool is_right(const struct oracle_plan *plan, lane expected, lane found)
-{
-	const lane all = (lane)low_bits(plan->format.bits);
-	const signed_lane last = (signed_lane)plan->format.last_number;
-	const signed_lane wanted = (signed_lane)(expected & all >> 1);
-	const signed_lane got = (signed_lane)(found & all >> 1);
-	const lane slack = pick((wanted != 0) & (wanted < last), (lane)plan->tolerance, 0);
-	const bool near = ((found - expected + slack) & all) <= 2 * slack;
-	const bool same_class = ((wanted > last) & (got > last)) | ((wanted | got) == 0);
-
-	return near | (plan->float_math & same_class);
 }
 
 static bool accepts(const struct oracle_plan *plan, uint64_t expected, uint64_t found)
@@ -136,8 +78,8 @@ static bool accepts(const struct oracle_plan *plan, uint64_t expected, uint64_t 
 	return is_right(plan, (lane)expected, (lane)found);
 }
 
-static inline void compare_block(const struct block *b, const struct oracle_plan *plan,
-                                 size_t first, const void *buffer, struct oracle_mismatch *mismatch)
+LANE_INLINE void compare_block(const struct block *b, const struct oracle_plan *plan, size_t first,
+                               const void *buffer, struct oracle_mismatch *mismatch)
 {
 	lane found[BLOCK_LENGTH];
 	lane wrong = 0;
@@ -160,33 +102,64 @@ static inline void compare_block(const struct block *b, const struct oracle_plan
 }
 
 /* The usual case, and quicker than judging each element. */
-static inline bool is_identical(const struct block *b, int bits, const void *found)
+LANE_INLINE bool is_identical(const struct block *b, int bits, const void *found)
 {
-	lane packed[BLOCK_LENGTH];
-	const void *expected = b->value;
+	uint8_t in_bytes = 0;
+	uint16_t in_halves = 0;
+	lane in_lanes = 0;
 
-	if (bits < LANE_BITS) {
-		store_block(b, bits, packed);
-		expected = packed;
+	if (bits == 8) {
+		for (int i = 0; i < b->length; i++)
+			in_bytes |= (uint8_t)b->value[i] ^ ((const uint8_t *)found)[i];
+	} else if (bits == 16) {
+		for (int i = 0; i < b->length; i++)
+			in_halves |= (uint16_t)b->value[i] ^ ((const any_16_bits *)found)[i];
+	} else {
+		for (int i = 0; i < b->length; i++)
+			in_lanes |= b->value[i] ^ ((const any_lane *)found)[i];
 	}
-	return memcmp(expected, found, (size_t)b->length * (size_t)bits / 8) == 0;
+	return (in_bytes | in_halves | in_lanes) == 0;
 }
 
-VECTORISED static void compare(const struct oracle_plan *shared, size_t first, size_t count,
-                               const void *found, struct oracle_mismatch *mismatch)
+LANE_INLINE void compare(const struct oracle_plan *shared, size_t first, size_t count,
+                         const void *found, struct oracle_mismatch *mismatch)
 {
 	const struct oracle_plan plan = *shared;
 	const size_t size = (size_t)plan.format.bits / 8;
 	struct block b;
 
 	for (size_t done = 0; done < count; done += (size_t)b.length) {
-		const void *here = (const char *)found + done * size;
+		const char *here = (const char *)found + done * size;
 
-		start_block(&b, &plan, first + done, count - done);
-		make_result(&b, &plan);
+		prefetch(here, BLOCK_LENGTH * size, (count - done) * size);
+		make_block(&b, &plan, ORACLE_RESULT, first + done,
+		           block_length(first + done, count - done));
 		if (!is_identical(&b, plan.format.bits, here))
 			compare_block(&b, &plan, first + done, here, mismatch);
 	}
 }
+
+#define DEFINE_VARIANT(name, attributes)                                                    \
+	attributes static void fill_##name(const struct oracle_plan *plan, int content,     \
+	                                   size_t first, size_t count, void *out)           \
+	{                                                                                   \
+		fill(plan, content, first, count, out);                                     \
+	}                                                                                   \
+	attributes static void compare_##name(const struct oracle_plan *plan, size_t first, \
+	                                      size_t count, const void *found,              \
+	                                      struct oracle_mismatch *mismatch)             \
+	{                                                                                   \
+		compare(plan, first, count, found, mismatch);                               \
+	}                                                                                   \
+	static const struct oracle_kernel name = {fill_##name, compare_##name, accepts};
+
+DEFINE_VARIANT(baseline, )
+#ifdef __x86_64__
+DEFINE_VARIANT(avx2, __attribute__((target("avx2"))))
+DEFINE_VARIANT(avx512, __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl"))))
+#define VARIANTS [ORACLE_BASELINE] = &baseline, [ORACLE_AVX2] = &avx2, [ORACLE_AVX512] = &avx512
+#else
+#define VARIANTS [ORACLE_BASELINE] = &baseline
+#endif
 
 #endif
