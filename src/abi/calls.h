@@ -1,6 +1,6 @@
 /* Every CUDA and NCCL call that bindcheck makes, as X(result, name, parameters).
  * The loader builds its table from these lists and the simulator its prototypes.
- * The OPTIONAL lists hold what CUDA 12.0 or NCCL 2.18 lacks. */
+ * The OPTIONAL lists hold what CUDA 12.0, NCCL 2.18 or the simulator lacks. */
 #ifndef BINDCHECK_ABI_CALLS_H
 #define BINDCHECK_ABI_CALLS_H
 
@@ -52,6 +52,15 @@
 	X(CUresult, cuDeviceGetUuid_v2, (CUuuid *, CUdevice)) \
 	X(CUresult, cuDeviceGetP2PAttribute, (int *, CUdevice_P2PAttribute, CUdevice, CUdevice)) \
 	X(CUresult, cuDevicePrimaryCtxGetState, (CUdevice, unsigned int *, int *))
+
+/* For the kernels, which the CPU can replace. The simulator has none of these. */
+#define DRIVER_OPTIONAL_CALLS(X) \
+	X(CUresult, cuModuleLoadData, (CUmodule *, const void *)) \
+	X(CUresult, cuModuleGetFunction, (CUfunction *, CUmodule, const char *)) \
+	X(CUresult, cuModuleUnload, (CUmodule)) \
+	X(CUresult, cuLaunchKernel, \
+	  (CUfunction, unsigned int, unsigned int, unsigned int, unsigned int, unsigned int, \
+	   unsigned int, unsigned int, cudaStream_t, void **, void **))
 
 #define NCCL_CALLS(X) \
 	X(const char *, ncclGetErrorString, (ncclResult_t)) \

@@ -5,6 +5,8 @@
 
 #include <stddef.h>
 
+/* nvcc brings its own. */
+#ifndef __CUDACC__
 typedef enum {
 	cudaSuccess = 0,
 	cudaErrorInvalidValue = 1,
@@ -93,6 +95,8 @@ typedef enum {
 } CUresult;
 
 typedef int CUdevice;
+typedef struct CUmod_st *CUmodule;
+typedef struct CUfunc_st *CUfunction;
 
 typedef enum {
 	CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED = 2,
@@ -102,6 +106,7 @@ typedef enum {
 typedef struct {
 	char bytes[16];
 } CUuuid;
+#endif
 
 typedef enum {
 	ncclSuccess = 0,

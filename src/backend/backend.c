@@ -20,7 +20,8 @@ struct symbol {
 
 static const struct symbol cudart_symbols[] = {CUDART_CALLS(REQUIRED)
                                                        CUDART_OPTIONAL_CALLS(OPTIONAL){0}};
-static const struct symbol driver_symbols[] = {DRIVER_CALLS(REQUIRED){0}};
+static const struct symbol driver_symbols[] = {DRIVER_CALLS(REQUIRED)
+                                                       DRIVER_OPTIONAL_CALLS(OPTIONAL){0}};
 static const struct symbol nccl_symbols[] = {NCCL_CALLS(REQUIRED) NCCL_OPTIONAL_CALLS(OPTIONAL){0}};
 
 char *nccl_version_text(int code)

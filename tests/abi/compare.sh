@@ -39,6 +39,7 @@ CUDART_CALLS(EXISTS) DRIVER_CALLS(EXISTS) NCCL_CALLS(EXISTS)
 /* Declaring every call again, with NVIDIA's types, fails wherever a prototype differs. */
 #define BINDCHECK_ABI_TYPES_H
 #include "sim/exports.h"
+DRIVER_OPTIONAL_CALLS(SIM_DECLARE)
 #include "typedefs.inc"
 END
 
