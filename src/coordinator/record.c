@@ -159,6 +159,8 @@ void record_check(struct record *record, const struct team *team, struct diagnos
 	for (int rank = 0; rank < evidence->nranks; rank++)
 		add_warnings(record, evidence, rank);
 	add_settings(record, team);
+	for (size_t i = 0; i < json_array_size(team->notes); i++)
+		record_note(record, "%s", json_string_value(json_array_get(team->notes, i)));
 	record_links(part(record, "links"), evidence);
 }
 

@@ -4,6 +4,8 @@
 
 /* A long soak test would overflow the count. */
 #define MOST_EXPECTATIONS INT32_MAX
+/* Each rank may have one of its own. */
+#define MOST_NOTES 8
 
 struct report {
 	struct team *team;
@@ -135,6 +137,13 @@ static void on_link(const struct report *report)
 	json_array_append(report->seen->links, report->message);
 }
 
+static void on_note(const struct report *report)
+{
+	if (json_array_size(report->team->notes) < MOST_NOTES)
+		array_add_once(report->team->notes,
+		               json_string(field_text(report->message, "text")));
+}
+
 static void on_provoke(const struct report *report)
 {
 	report->seen->provoked = true;
@@ -213,6 +222,7 @@ void reports_handle(struct team *team, int rank, json_t *message)
 		{"observed", on_observed, true},
 		{"stated", on_stated, true},
 		{"link", on_link, true},
+		{"note", on_note, true},
 		/* A library that retries for ever may warn for ever. */
 		{"warning", on_warning, false},
 		{"failed", on_failed, true},

@@ -78,6 +78,7 @@ char *team_open(struct team *team, const struct job *job, const struct invitatio
 		.launcher_status = -1,
 		.parties = must_calloc((size_t)nranks, sizeof(*team->parties)),
 		.settings = json_object(),
+		.notes = json_array(),
 	};
 	for (int rank = 0; rank < nranks; rank++)
 		team->members[rank].channel = CHANNEL_CLOSED;
@@ -102,6 +103,7 @@ void team_close(struct team *team)
 	json_decref(team->launch);
 	json_decref(team->libraries);
 	json_decref(team->settings);
+	json_decref(team->notes);
 }
 
 void team_reset_evidence(struct team *team, const struct check *check)

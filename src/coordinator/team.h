@@ -56,6 +56,7 @@ struct team {
 	/* What the workers said of themselves */
 	json_t *libraries;
 	json_t *settings;
+	json_t *notes; /* from the workers, for the record */
 	bool simulated;
 
 	/* Called several times a second while waiting. */
