@@ -61,4 +61,11 @@ static inline bool oracle_accepts(const struct oracle_plan *plan, uint64_t expec
 	return oracle_kernel(plan)->accepts(plan, expected, found);
 }
 
+/* Only a result has more than one right value. */
+static inline bool oracle_passes_for(const struct oracle_plan *plan, int content, uint64_t expected,
+                                     uint64_t found)
+{
+	return content == ORACLE_RESULT ? oracle_accepts(plan, expected, found) : expected == found;
+}
+
 #endif

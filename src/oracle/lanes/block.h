@@ -73,6 +73,12 @@ struct __attribute__((aligned(CACHE_LINE))) block {
 	int length;
 };
 
+/* A GPU's blocks are always full. Only with a constant here can it keep them in registers. */
+LANE_INLINE int lanes_in(const struct block *b)
+{
+	return LANE_STRIDE > 1 ? BLOCK_LENGTH : b->length;
+}
+
 LANE_INLINE lane pick(bool condition, lane if_true, lane if_false)
 {
 	return if_false ^ ((if_true ^ if_false) & -(lane)condition);
@@ -113,7 +119,7 @@ LANE_INLINE void start_block(struct block *b, const struct oracle_plan *plan, si
 	lane counter = (lane)key + (lane)(first % ORACLE_SPAN) * GOLDEN;
 
 	b->length = length;
-	for (int i = 0; i < length; i++) {
+	for (int i = 0; i < lanes_in(b); i++) {
 		b->draw[i] = mix(counter) ^ (lane)(key >> 32);
 		counter += LANE_STRIDE * GOLDEN;
 	}
@@ -127,7 +133,7 @@ LANE_INLINE void place_rank(struct block *b, const struct oracle_plan *plan, int
 	const int passed = (int)(first % (size_t)n);
 	const int start = ahead - passed + (ahead < passed ? n : 0);
 
-	for (int i = 0; i < b->length; i++) {
+	for (int i = 0; i < lanes_in(b); i++) {
 		const int passes = i * LANE_STRIDE;
 		const int position = start - passes + (int)over_ranks((uint32_t)passes, plan) * n;
 

@@ -13,7 +13,7 @@
 
 LANE_INLINE void copy_input(struct block *b, int rank)
 {
-	for (int i = 0; i < b->length; i++)
+	for (int i = 0; i < lanes_in(b); i++)
 		b->value[i] = own_draw(b->draw[i], (lane)rank);
 }
 
@@ -67,13 +67,13 @@ LANE_INLINE void make_block(struct block *b, const struct oracle_plan *plan, int
 	if (content >= 0) {
 		make_input(b, plan, content, first);
 	} else if (content == ORACLE_GUARD) {
-		for (int i = 0; i < length; i++)
+		for (int i = 0; i < lanes_in(b); i++)
 			b->value[i] = GUARD_BITS;
 	} else {
 		make_result(b, plan);
 	}
 	if (content == ORACLE_POISON) {
-		for (int i = 0; i < length; i++)
+		for (int i = 0; i < lanes_in(b); i++)
 			b->value[i] ^= POISON_BITS;
 	}
 }

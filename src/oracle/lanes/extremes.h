@@ -24,11 +24,11 @@ LANE_INLINE void scores_to_elements(struct block *b, const struct oracle_plan *p
 	const lane middle = sign / 2;
 
 	if (!plan->float_math) {
-		for (int i = 0; i < b->length; i++)
+		for (int i = 0; i < lanes_in(b); i++)
 			b->value[i] ^= reverse ^ sign;
 		return;
 	}
-	for (int i = 0; i < b->length; i++) {
+	for (int i = 0; i < lanes_in(b); i++) {
 		const lane order = b->value[i] ^ reverse;
 
 		b->value[i] = middle / 2 +
@@ -40,7 +40,7 @@ LANE_INLINE void extreme_input(struct block *b, const struct oracle_plan *plan)
 {
 	const lane top = top_score(plan);
 
-	for (int i = 0; i < b->length; i++) {
+	for (int i = 0; i < lanes_in(b); i++) {
 		const lane winner = winning_score(b->draw[i], top);
 		const lane own = own_draw(b->draw[i], b->position[i]) & top;
 
@@ -54,7 +54,7 @@ LANE_INLINE void extreme_result(struct block *b, const struct oracle_plan *plan)
 {
 	const lane top = top_score(plan);
 
-	for (int i = 0; i < b->length; i++)
+	for (int i = 0; i < lanes_in(b); i++)
 		b->value[i] = winning_score(b->draw[i], top);
 	scores_to_elements(b, plan);
 }

@@ -36,7 +36,7 @@ LANE_INLINE void float_sum_input(struct block *b, const struct oracle_plan *plan
 	const lane end = (lane)plan->contributors;
 	const lane jitter = (lane)plan->jitter_mask;
 
-	for (int i = 0; i < b->length; i++) {
+	for (int i = 0; i < lanes_in(b); i++) {
 		const lane draw = b->draw[i];
 		const lane position = b->position[i];
 		const lane units = (lane)plan->step + (step_to(draw, position, end) & jitter) -
@@ -53,7 +53,7 @@ LANE_INLINE void float_sum_result(struct block *b, const struct oracle_plan *pla
 {
 	const lane steps = (lane)plan->step * (lane)plan->contributors;
 
-	for (int i = 0; i < b->length; i++) {
+	for (int i = 0; i < lanes_in(b); i++) {
 		const lane draw = b->draw[i];
 		const real units = to_real(steps + (draw & (lane)plan->jitter_mask));
 
@@ -75,7 +75,7 @@ LANE_INLINE void float_prod_input(struct block *b, const struct oracle_plan *pla
 	const lane one = encode(1, 0, plan);
 	const lane three = encode(3, 0, plan);
 
-	for (int i = 0; i < b->length; i++) {
+	for (int i = 0; i < lanes_in(b); i++) {
 		const lane draw = b->draw[i];
 		const lane position = b->position[i];
 		const lane lead =
@@ -91,7 +91,7 @@ LANE_INLINE void float_prod_result(struct block *b, const struct oracle_plan *pl
 {
 	const real others = plan->nranks > 1 ? 3 : 1;
 
-	for (int i = 0; i < b->length; i++) {
+	for (int i = 0; i < lanes_in(b); i++) {
 		const lane draw = b->draw[i];
 		const real units = to_real(leading_factor(draw, plan)) * others;
 

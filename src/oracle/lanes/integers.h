@@ -26,14 +26,14 @@ LANE_INLINE lane inverse_of_odd(lane x)
 
 LANE_INLINE void integer_sum_input(struct block *b, const struct oracle_plan *plan, int rank)
 {
-	for (int i = 0; i < b->length; i++)
+	for (int i = 0; i < lanes_in(b); i++)
 		b->value[i] = integer_share(b->draw[i], b->position[i], (lane)plan->nranks);
 	if (plan->op != ORACLE_PREMULSUM)
 		return;
 
 	const lane inverse = inverse_of_odd((lane)oracle_integer_scalar(rank));
 
-	for (int i = 0; i < b->length; i++)
+	for (int i = 0; i < lanes_in(b); i++)
 		b->value[i] *= inverse;
 }
 
@@ -41,13 +41,13 @@ LANE_INLINE void integer_sum_input(struct block *b, const struct oracle_plan *pl
 LANE_INLINE void divide_by_ranks(struct block *b, const struct oracle_plan *plan)
 {
 	if (plan->format.bits == 8) {
-		for (int i = 0; i < b->length; i++)
+		for (int i = 0; i < lanes_in(b); i++)
 			b->value[i] = over_ranks((uint32_t)b->value[i], plan);
 	} else if (plan->format.bits == 32) {
-		for (int i = 0; i < b->length; i++)
+		for (int i = 0; i < lanes_in(b); i++)
 			b->value[i] = (lane)((double)b->value[i] / plan->nranks);
 	} else {
-		for (int i = 0; i < b->length; i++)
+		for (int i = 0; i < lanes_in(b); i++)
 			b->value[i] /= (lane)plan->nranks;
 	}
 }
@@ -57,16 +57,16 @@ LANE_INLINE void integer_avg_result(struct block *b, const struct oracle_plan *p
 	const lane all = (lane)low_bits(plan->format.bits);
 	const lane sign = plan->format.is_signed ? (lane)sign_bit(&plan->format) : 0;
 
-	for (int i = 0; i < b->length; i++)
+	for (int i = 0; i < lanes_in(b); i++)
 		b->value[i] = pick(b->draw[i] & sign, -b->draw[i], b->draw[i]) & all;
 	divide_by_ranks(b, plan);
-	for (int i = 0; i < b->length; i++)
+	for (int i = 0; i < lanes_in(b); i++)
 		b->value[i] = pick(b->draw[i] & sign, -b->value[i], b->value[i]);
 }
 
 LANE_INLINE void integer_sum_result(struct block *b)
 {
-	for (int i = 0; i < b->length; i++)
+	for (int i = 0; i < lanes_in(b); i++)
 		b->value[i] = b->draw[i];
 }
 
@@ -79,7 +79,7 @@ LANE_INLINE lane as_factor(lane share, const struct oracle_plan *plan)
 /* The leader's extra factor is 3 modulo 4, so its input is never 1. */
 LANE_INLINE void integer_prod_input(struct block *b, const struct oracle_plan *plan)
 {
-	for (int i = 0; i < b->length; i++) {
+	for (int i = 0; i < lanes_in(b); i++) {
 		const lane share = integer_share(b->draw[i], b->position[i], (lane)plan->nranks);
 
 		b->value[i] = as_factor(share, plan) * pick(b->position[i] == 0, b->draw[i] | 3, 1);
@@ -88,7 +88,7 @@ LANE_INLINE void integer_prod_input(struct block *b, const struct oracle_plan *p
 
 LANE_INLINE void integer_prod_result(struct block *b, const struct oracle_plan *plan)
 {
-	for (int i = 0; i < b->length; i++)
+	for (int i = 0; i < lanes_in(b); i++)
 		b->value[i] = as_factor(b->draw[i], plan) * (b->draw[i] | 3);
 }
 

@@ -63,7 +63,7 @@ LANE_INLINE void special_inputs(struct block *b, const struct oracle_plan *plan)
 	for (int kind = 0; kind <= SPECIAL_CLASH; kind++) {
 		const struct special_rule rule = special_rule(plan, kind);
 
-		for (int i = 0; i < b->length; i++) {
+		for (int i = 0; i < lanes_in(b); i++) {
 			const lane value = b->value[i];
 			const lane follower = pick(b->position[i] == 1, edited(value, rule.second),
 			                           edited(value, rule.other));
@@ -80,7 +80,7 @@ LANE_INLINE void special_results(struct block *b, const struct oracle_plan *plan
 	for (int kind = 0; kind <= SPECIAL_CLASH; kind++) {
 		const struct edit edit = special_rule(plan, kind).result;
 
-		for (int i = 0; i < b->length; i++)
+		for (int i = 0; i < lanes_in(b); i++)
 			b->value[i] = pick(special_of(b->draw[i]) == (lane)kind,
 			                   edited(b->value[i], edit), b->value[i]);
 	}
