@@ -29,6 +29,7 @@ include src/cli/local.mk
 include src/explain/local.mk
 include src/sim/local.mk
 include src/oracle/local.mk
+include src/kernels/local.mk
 include examples/local.mk
 include man/local.mk
 include tests/local.mk

@@ -30,6 +30,7 @@ PKG_CHECK_MODULES([CHECK], [check >= 0.11], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 BC_MPICH
 BC_GPU_HEADERS
+BC_NVCC
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
@@ -37,4 +38,5 @@ AC_OUTPUT
 AC_MSG_NOTICE([
   MPI launcher:           $MPIEXEC
   Unit tests (Check):     $have_check
+  GPU kernels (nvcc):     $have_nvcc
   CUDA and NCCL headers:  $have_gpu_headers (only a test uses them)])

@@ -2,7 +2,7 @@ bin_PROGRAMS += bindcheck
 pkglibexec_PROGRAMS += bindcheck-worker bindcheck-mpi-worker
 noinst_LIBRARIES += libbase.a libchecks.a libcontrol.a
 
-worker_libraries = libchecks.a liboracle.a libbase.a
+worker_libraries = libchecks.a libkernels.a liboracle.a libbase.a
 
 # It links the checks for their descriptions, and never runs one.
 bindcheck_SOURCES = src/cli/main.c

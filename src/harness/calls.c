@@ -19,6 +19,7 @@ static const struct call_traits known_calls[] = {
 	{"cudaSetDevice", CALL_LOCAL, true},
 	{"cudaMalloc", CALL_LOCAL, true},
 	{"cudaMallocHost", CALL_LOCAL, true},
+	{"cuModuleLoadData", CALL_LOCAL, true},
 	{"ncclGetUniqueId", CALL_LOCAL, true},
 	{"hwloc_topology_load", CALL_LOCAL, true},
 	{"exit", CALL_LOCAL, true},
@@ -27,6 +28,7 @@ static const struct call_traits known_calls[] = {
 	{"cudaStreamSynchronize", CALL_STREAM, false},
 	{"cudaDeviceSynchronize", CALL_STREAM, false},
 	{"cudaMemcpy", CALL_STREAM, false},
+	{"cuLaunchKernel", CALL_STREAM, false}, /* it blocks only on a full queue */
 	{"ncclCommInitRank", CALL_JOINT, true},
 	{"ncclCommDestroy", CALL_JOINT, true},
 	{"ncclCommInitRankConfig", CALL_JOINT, true},

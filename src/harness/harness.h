@@ -3,6 +3,7 @@
 #define BINDCHECK_HARNESS_HARNESS_H
 
 #include "harness/check.h"
+#include "kernels/kernels.h"
 #include "model/position.h"
 #include "util/channel.h"
 
@@ -23,6 +24,18 @@ struct resource;
 struct arena {
 	char *device, *sent, *received;
 	size_t bytes;
+};
+
+/* The kernels that fill and verify it, on the rank's own GPU. */
+struct offload {
+	enum {
+		KERNELS_UNTRIED,
+		KERNELS_LOADED,
+		KERNELS_SERVING, /* and the report says so */
+		KERNELS_UNUSABLE
+	} state;
+	struct kernels kernels;
+	bool has_batch; /* they filled the latest */
 };
 
 /* The rest lasts for one check. */
@@ -67,6 +80,7 @@ struct harness {
 	struct comm *bound_comm;
 	struct resource *resources;
 	struct arena arena;
+	struct offload offload;
 	struct trial_state trials;
 	struct outcome outcome;
 };
