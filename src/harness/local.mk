@@ -14,6 +14,9 @@ libchecks_a_SOURCES += \
 	%D%/line.c \
 	%D%/log_tap.c \
 	%D%/meetings.c \
+	%D%/offload.c \
+	%D%/region.c \
+	%D%/region.h \
 	%D%/resources.c \
 	%D%/samples.c \
 	%D%/streams.c \
