@@ -1,7 +1,16 @@
 EXTRA_DIST += docs/oracle.md
 noinst_LIBRARIES += liboracle.a
 liboracle_a_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
+# The GPU kernels are made of these too.
+oracle_patterns = \
+	%D%/lanes/block.h \
+	%D%/lanes/contents.h \
+	%D%/lanes/extremes.h \
+	%D%/lanes/floats.h \
+	%D%/lanes/integers.h \
+	%D%/lanes/specials.h
 liboracle_a_SOURCES = \
+	$(oracle_patterns) \
 	%D%/blame.c \
 	%D%/evidence.c \
 	%D%/evidence.h \
@@ -11,13 +20,7 @@ liboracle_a_SOURCES = \
 	%D%/kernel.h \
 	%D%/kernel32.c \
 	%D%/kernel64.c \
-	%D%/lanes/block.h \
-	%D%/lanes/contents.h \
-	%D%/lanes/extremes.h \
-	%D%/lanes/floats.h \
-	%D%/lanes/integers.h \
 	%D%/lanes/loops.h \
-	%D%/lanes/specials.h \
 	%D%/misplaced.c \
 	%D%/oracle.c \
 	%D%/oracle.h \
@@ -28,7 +31,7 @@ if HAVE_CHECK
 check_PROGRAMS += tests/bin/oracle
 TESTS += tests/bin/oracle
 tests_bin_oracle_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
-tests_bin_oracle_LDADD = liboracle.a $(CHECK_LIBS) -lm
+tests_bin_oracle_LDADD = tests/bin/libhostthreads.a liboracle.a $(CHECK_LIBS) -lm
 tests_bin_oracle_SOURCES = \
 	tests/oracle/explain.c \
 	tests/oracle/main.c \
@@ -36,5 +39,6 @@ tests_bin_oracle_SOURCES = \
 	tests/oracle/model.h \
 	tests/oracle/results.c \
 	tests/oracle/suites.h \
+	tests/oracle/threads.c \
 	tests/oracle/variants.c
 endif

@@ -49,7 +49,7 @@ bool share_counts(const struct oracle_case *c, uint64_t input, uint64_t expected
 
 int main(void)
 {
-	TCase *cases[] = {results_tests(), explain_tests(), variants_tests()};
+	TCase *cases[] = {results_tests(), explain_tests(), variants_tests(), threads_tests()};
 	Suite *suite = suite_create("oracle");
 
 	for (int i = 0; i < LENGTH(cases); i++) {

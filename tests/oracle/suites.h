@@ -20,6 +20,7 @@ bool share_counts(const struct oracle_case *c, uint64_t input, uint64_t expected
 
 TCase *results_tests(void);
 TCase *explain_tests(void);
+TCase *threads_tests(void);
 TCase *variants_tests(void);
 
 #endif
