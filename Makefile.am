@@ -33,4 +33,5 @@ include src/kernels/local.mk
 include examples/local.mk
 include man/local.mk
 include tests/local.mk
+include bench/local.mk
 include build-aux/local.mk
