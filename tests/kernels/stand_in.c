@@ -17,6 +17,8 @@ DRIVER_OPTIONAL_CALLS(SIM_DECLARE)
 #define FATBIN_MAGIC 0xba55ed50
 /* Above the kernels' sample. */
 #define LARGE_COUNT 100000
+/* Two modules then take longer than any call but one of set-up may. */
+#define SLOW_LOAD_SECONDS 9
 
 enum {
 	ERROR_NO_BINARY_FOR_GPU = 209,
@@ -59,6 +61,16 @@ static void require(bool holds, const char *what)
 	abort();
 }
 
+static void require_own_context_only(void)
+{
+	unsigned flags;
+	int active;
+
+	for (int device = 0; cuDevicePrimaryCtxGetState(device, &flags, &active) == CUDA_SUCCESS;
+	     device++)
+		require(active == (device == bcsim_current_device()), "a missing or stray context");
+}
+
 cudaError_t cudaDriverGetVersion(int *version)
 {
 	*version = told_to("cuda-11") ? 11080 : 99000;
@@ -72,10 +84,11 @@ static bool is_fatbin(const void *image)
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
+	require_own_context_only();
 	require((uintptr_t)image % 8 == 0, "an unaligned image");
 	require(!is_fatbin(image) || !told_to("cuda-11"), "machine code of a newer CUDA");
 	if (told_to("slow-load"))
-		sleep(2);
+		sleep(SLOW_LOAD_SECONDS);
 	if (is_fatbin(image) && told_to("no-binary"))
 		return (CUresult)ERROR_NO_BINARY_FOR_GPU;
 	if (!is_fatbin(image) && (told_to("no-compiler") || !strstr(image, "\n.version 8.0\n")))
@@ -175,6 +188,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_
 	const size_t size = (size_t)launch.task.plan.format.bits / 8;
 	cudaStream_t stream;
 
+	require_own_context_only();
 	require(blocks_x && threads_x == THREADS_PER_BLOCK &&
 	                blocks_y * blocks_z * threads_y * threads_z == 1 && !shared_bytes && !extra,
 	        "a shape that the kernels do not expect");
