@@ -70,7 +70,7 @@ struct __attribute__((aligned(CACHE_LINE))) block {
 	lane draw[BLOCK_LENGTH];     /* random, and the same on every rank */
 	lane position[BLOCK_LENGTH]; /* how far this rank stands after the element's leader */
 	lane value[BLOCK_LENGTH];    /* bits above the element's width are ignored */
-	int length;
+	short length; /* no lane can alias this type, so Clang too knows the loops' counts */
 };
 
 /* A GPU's blocks are always full. Only with a constant here can it keep them in registers. */
@@ -118,7 +118,7 @@ LANE_INLINE void start_block(struct block *b, const struct oracle_plan *plan, si
 	const uint64_t key = mix64(plan->key + first / ORACLE_SPAN * GOLDEN_64);
 	lane counter = (lane)key + (lane)(first % ORACLE_SPAN) * GOLDEN;
 
-	b->length = length;
+	b->length = (short)length;
 	for (int i = 0; i < lanes_in(b); i++) {
 		b->draw[i] = mix(counter) ^ (lane)(key >> 32);
 		counter += LANE_STRIDE * GOLDEN;
