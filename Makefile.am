@@ -34,5 +34,4 @@ include examples/local.mk
 include man/local.mk
 include tests/local.mk
 include bench/local.mk
-include bench/oracle.mk
 include build-aux/local.mk

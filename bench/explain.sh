@@ -3,19 +3,18 @@
 # Times bindcheck explain against grep on made-up logs of 512 ranks. Needs GNU time, and room for
 # one log in TMPDIR.
 set -euo pipefail
-bindcheck=$(realpath "${1:?the build folder}")/bindcheck
+# shellcheck source=bench/lib.sh
+. "$(dirname "$0")/lib.sh"
 mib=${2:-1024}
 shapes=("${@:3}")
 ((${#shapes[@]})) || shapes=(training chatty info coll flood distinct)
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
 
 # training: progress lines, and a warning now and then.  chatty: the same, with the rank and the
 # job's size on each.  info: NCCL_DEBUG=INFO.
 # coll: a line for each collective.  flood: one error from every rank but the killed one, again
 # and again.  distinct: warnings that all differ, the worst case.
 generate() {
-	awk -v shape="$1" -v bytes=$((mib << 20)) 'BEGIN {
+	awk -v shape="$1" -v bytes=$(($2 << 20)) 'BEGIN {
 		for (n = 0; bytes > 0; n++) {
 			rank = n % 512; step = int(n / 512)
 			who = sprintf("n%02d:%d:%d [%d]", rank / 8, 4000 + rank, 5000 + rank, rank % 8)
@@ -55,12 +54,27 @@ best_of_three() {
 	done | sort -g -k 2 | sed -n 1p
 }
 
-printf '%-9s %16s %18s %10s %9s\n' shape 'grep wall/CPU' 'explain wall/CPU' 'CPU ratio' 'peak MiB'
+# explain_made_up SHAPE MIB: sets $seconds, of CPU, and $kib.
+explain_made_up() {
+	generate "$1" "$2" >"$work/log"
+	read -r _ seconds kib < <(best_of_three "$bindcheck" explain "$work/log")
+	grep -q 'culprit: *rank 27 on n03' "$work/out" || { echo "$1: wrong answer" >&2 && exit 1; }
+}
+
+# compare_with_grep SHAPE MIB
+compare_with_grep() {
+	local by_grep
+	explain_made_up "$1" "$2"
+	read -r _ by_grep _ < <(best_of_three grep -acE 'WARN|Error|error|timeout' "$work/log")
+	row "explain, $2 MiB of $1" "$(compute '%.2f s, %.2f times' "$seconds, $seconds / $by_grep")" \
+		"grep: $by_grep s" "at most 2 times" "$seconds <= 2 * $by_grep"
+}
+
 for shape in "${shapes[@]}"; do
-	generate "$shape" >"$work/log"
-	by_grep=$(best_of_three grep -acE 'WARN|Error|error|timeout' "$work/log")
-	by_explain=$(best_of_three "$bindcheck" explain "$work/log")
-	grep -q 'culprit: *rank 27 on n03' "$work/out" || { echo "$shape: wrong answer" >&2; exit 1; }
-	awk '{ printf "%-9s %9.2f/%.2f s %11.2f/%.2f s %10.2f %9.0f\n", $1, $2, $3, $5, $6, $6 / $3, $7 / 1024 }' \
-		<<<"$shape $by_grep $by_explain"
+	compare_with_grep "$shape" "$mib"
+	[[ $shape == "${shapes[0]}" ]] || continue
+	large_kib=$kib
+	compare_with_grep "$shape" 100
+	row "explain's memory, $mib MiB" "$(compute '%.1f MiB' "$large_kib / 1024")" \
+		"$(compute 'on 100 MiB: %.1f MiB' "$kib / 1024")" "the same, within 10%" "$large_kib <= 1.1 * $kib"
 done

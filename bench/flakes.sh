@@ -24,7 +24,7 @@ for ((run = 0; run < runs; run++)); do
 		>"$work/out" 2>&1 </dev/null || code=$?
 	((code == 0)) || cat "$work/out" >&2
 	((code == 0)) || ((code == 124 ? ++hangs : ++alarms))
-	[[ -z $(grep -lszxF "FLAKES=$work" /proc/[0-9]*/environ) ]] || ((++orphans))
+	if grep -qszxF "FLAKES=$work" /proc/[0-9]*/environ; then ((++orphans)); fi
 done
 files=$((files + $(shared_memory) + $(find . -mindepth 1 | wc -l)))
 echo "$runs $level runs: $alarms false alarms, $hangs hangs, $orphans with orphans, $files files left"

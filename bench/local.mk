@@ -1,6 +1,17 @@
-EXTRA_DIST += %D%/flakes.sh %D%/lib.sh %D%/run.sh docs/performance.md
+EXTRA_DIST += %D%/all.sh %D%/flakes.sh %D%/lib.sh %D%/run.sh docs/performance.md
 
 EXTRA_PROGRAMS += bench/empty-mpi
 bench_empty_mpi_SOURCES = %D%/empty-mpi.c
 bench_empty_mpi_CPPFLAGS = $(MPICH_CFLAGS)
 bench_empty_mpi_LDADD = $(MPICH_LIBS)
+
+EXTRA_PROGRAMS += bench/oracle
+bench_oracle_SOURCES = %D%/oracle.c
+bench_oracle_LDADD = $(worker_libraries) $(JANSSON_LIBS)
+
+BENCH = run oracle explain watch
+bench: all
+	@$(MAKE) $(AM_MAKEFLAGS) bench/empty-mpi bench/oracle tests/bin/stand-ins >/dev/null
+	@MPIEXEC='$(MPIEXEC)' $(srcdir)/%D%/all.sh . $(BENCH)
+
+.PHONY: bench

@@ -63,20 +63,24 @@ static void print_overview(FILE *out)
 	      out);
 }
 
-static int run_command(const struct command *command, int argc, char **argv)
+static int print_help(const struct command *command)
 {
-	struct options options;
-	AUTO_TEXT problem = options_parse(&options, command->bit, argc, argv);
-	AUTO_TEXT setting_words = options.job.setting_words;
-
-	if (problem)
-		return refuse_usage("%s", problem);
-	if (!options.help)
-		return command->run(&options);
 	printf("Usage: bindcheck %s %s\n%s.\n\n", command->name, command->operands,
 	       command->summary);
 	options_print_help(stdout, command->bit);
 	return EXIT_NO_FAULT;
+}
+
+static int run_command(const struct command *command, int argc, char **argv)
+{
+	struct options options;
+	AUTO_TEXT problem = options_parse(&options, command->bit, argc, argv);
+	const int code = problem        ? refuse_usage("%s", problem)
+	                 : options.help ? print_help(command)
+	                                : command->run(&options);
+
+	text_release(&options.job.setting_words);
+	return code;
 }
 
 static int dispatch(const char *word, int argc, char **argv)
