@@ -16,6 +16,7 @@ struct supervisor {
 	/* The MPI worker that carried the ticket, until its checks are due. */
 	struct child *parked;
 	double give_up_at;
+	double next_position; /* when one may be sent again */
 	/* For how long this process has run without hearing from the coordinator */
 	double silence, last_tick;
 	int signal_received;

@@ -14,18 +14,23 @@
 #include <unistd.h>
 
 #define SAMPLE_MS 50
+/* From all ranks together, which is about a third of what the coordinator can read. */
+#define MOST_POSITIONS_A_SECOND 20000.0
 /* A real worker can take seconds to hand its GPU memory back. */
 #define KILL_PATIENCE_SECONDS 5.0
 #define LEAVING_SECONDS 0.5
 #define SIGNAL_GRACE_SECONDS 2.0
 
-static void report_position(struct supervisor *self)
+static void report_position(struct supervisor *self, bool is_urgent)
 {
 	struct position position;
 	const unsigned ticks = position_read(self->worker->page, &position);
 
-	if (ticks != self->worker->ticks_reported)
-		channel_say(&self->coordinator, "at", position_to_json(&position));
+	if (ticks == self->worker->ticks_reported ||
+	    (!is_urgent && clock_now() < self->next_position))
+		return;
+	channel_say(&self->coordinator, "at", position_to_json(&position));
+	self->next_position = clock_now() + self->seat.place.nranks / MOST_POSITIONS_A_SECOND;
 	self->worker->ticks_reported = ticks;
 }
 
@@ -46,7 +51,7 @@ static void tend_worker(struct supervisor *self)
 		else
 			channel_send(&self->coordinator, message);
 	}
-	report_position(self);
+	report_position(self, ended);
 	if (ended && worker->announced_exit && !worker->wait_status) {
 		channel_say(&self->coordinator, "done", NULL);
 	} else if (ended) {
@@ -88,6 +93,7 @@ static void send_sample(struct supervisor *self)
 
 	if (self->worker) {
 		tend_worker(self);
+		report_position(self, true);
 		json_object_set(sample, "output", self->worker->capture.last_output);
 		if (self->worker->pid)
 			json_object_set_new(sample, "state",
