@@ -10,6 +10,7 @@
 #define SHORTEST_KEY 7
 /* Of the line that ends what torchrun says of one process, after those of TOPIC_SUMMARY. */
 #define SUMMARY_END_KEY "exitcode  : "
+#define RAS_SILENT_KEY "No answer to RAS: "
 
 enum blame {
 	BLAME_REPORTER,
@@ -58,6 +59,7 @@ enum topic {
 	TOPIC_NETWORK,
 	TOPIC_OWN_DEVICE,
 	TOPIC_P2P_PATH,
+	TOPIC_RAS_LIST,
 	TOPIC_REFUSED,
 	TOPIC_RETRY,
 	TOPIC_SETTING,

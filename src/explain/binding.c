@@ -71,10 +71,12 @@ static const struct sighting *stuck_first_barrier(const struct inquiry *inquiry)
 {
 	struct rankset arrived = ranks_in_role(inquiry, ROLE_WAIT);
 	const struct sighting *seen, *stuck = NULL;
+	/* Older PyTorch does not number its collectives. */
+	const bool all_stuck_early = !inquiry->worked && !other_ranks(inquiry, &arrived).count;
 
 	for (seen = NULL; (seen = next_about(inquiry, TOPIC_WATCHDOG, seen));)
-		if (seen->number == 1 && seen->size <= 1 &&
-		    strstr(name_of(inquiry, seen->word), "ALLREDUCE"))
+		if ((seen->number == 1 || (seen->number == ABSENT && all_stuck_early)) &&
+		    seen->size <= 1 && strstr(name_of(inquiry, seen->word), "ALLREDUCE"))
 			stuck = seen;
 	/* A rank that changes GPU asks for a second communicator, which the others never make. */
 	for (seen = NULL;

@@ -56,15 +56,16 @@ static void blame_common_peer(const struct inquiry *inquiry, struct theory *theo
 		theory_blame_host(inquiry, theory, peer);
 }
 
-/* A fault of the set-up has a culprit after all when one rank has it and the others only suffer. */
+/* A fault of the set-up has a culprit after all when one rank has it and the others only suffer.
+ * Not so a limit that the ranks share, which any of them may be the first to reach. */
 static bool stands_alone(const struct inquiry *inquiry, enum cause cause,
                          const struct rankset *reporters)
 {
 	struct rankset all = ranks_in_role(inquiry, ROLE_LOST_PEER);
 	const struct rankset waiters = ranks_in_role(inquiry, ROLE_WAIT);
 
-	if (cause == CAUSE_SHM_EXHAUSTED || cause == CAUSE_DUPLICATE_GPU ||
-	    cause == CAUSE_LINK_DOWN || reporters->count != 1)
+	if (cause == CAUSE_SHM_EXHAUSTED || cause == CAUSE_MEMLOCK_LIMIT ||
+	    cause == CAUSE_DUPLICATE_GPU || cause == CAUSE_LINK_DOWN || reporters->count != 1)
 		return false;
 	rankset_add_all(&all, &waiters);
 	rankset_add_all(&all, reporters);

@@ -145,7 +145,8 @@ static void record(struct reader *reader, int index, const struct message *messa
 		sighting.number = shape_of(span_between(key, span_end(message->text)));
 	if (sighting.world > MAX_RANKS)
 		digest_note_large_job(reader->digest);
-	if (rule->topic == TOPIC_LAST_ERROR || rule->topic == TOPIC_STALL_LIST) {
+	if (rule->topic == TOPIC_LAST_ERROR || rule->topic == TOPIC_STALL_LIST ||
+	    rule->topic == TOPIC_RAS_LIST) {
 		reader->continues = rule->topic;
 		reader->patience = MOST_LINES_BETWEEN;
 		reader->continued_speaker = message->speaker;
@@ -229,6 +230,21 @@ static bool could_continue(const struct speaker *next, const struct speaker *fir
 	       next->local == first->local && next->pid == first->pid && next->host == first->host;
 }
 
+/* The list ends at the first line that is no entry of it. */
+static bool read_silent_process(struct reader *reader, struct message *message)
+{
+	const char *entry = span_find(message->text, "Process ");
+
+	if (!entry || !span_find(message->text, " managing GPU")) {
+		reader->continues = TOPIC_NONE;
+		return false;
+	}
+	/* The prefix tells only who asked. */
+	message->speaker = unknown_speaker;
+	record_as(reader, message, RAS_SILENT_KEY, span_between(entry, span_end(message->text)));
+	return true;
+}
+
 /* False if the message is no continuation. */
 static bool read_continuation(struct reader *reader, struct message *message)
 {
@@ -247,6 +263,8 @@ static bool read_continuation(struct reader *reader, struct message *message)
 	}
 	if (!could_continue(&message->speaker, &reader->continued_speaker))
 		return false;
+	if (reader->continues == TOPIC_RAS_LIST)
+		return read_silent_process(reader, message);
 	reader->continues = TOPIC_NONE;
 	while (body.length && *body.start == ' ')
 		body = span_between(body.start + 1, span_end(body));

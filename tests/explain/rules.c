@@ -40,7 +40,8 @@ static int sightings_of(const struct warn_rule *rule, const char *text, size_t s
 static bool leaves_a_sighting(const struct warn_rule *rule)
 {
 	return rule->topic != TOPIC_SUMMARY && rule->topic != TOPIC_LAST_ERROR &&
-	       rule->topic != TOPIC_STALL_LIST && rule->topic != TOPIC_CALL;
+	       rule->topic != TOPIC_STALL_LIST && rule->topic != TOPIC_RAS_LIST &&
+	       rule->topic != TOPIC_CALL;
 }
 
 START_TEST(a_rule_is_complete)

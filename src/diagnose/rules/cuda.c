@@ -99,6 +99,12 @@ static const struct warn_rule rules[] = {
               "invalid device ordinal|CUDA_ERROR_INVALID_DEVICE|Invalid device id|device < num_gpus|but torch.cuda.device_count() is|Invalid number of GPUs|is out of range. Please use a device|listed an invalid GPU id|But your machine only has|cudaErrorInvalidDevice",
               "^(?!.*InvalidDevice[A-Z])", "the program asked for a GPU that it cannot see", NULL,
               "NCCL WARN Cuda failure 'invalid device ordinal'"),
+	FAULT(INVALID_DEVICE, REPORTER, 84,
+              "Paddle, TensorFlow, JAX, DeepSpeed, vLLM, Transformers",
+              "must be less than GPU count|Invalid CUDAPlace(|No slot '|than the number of available GPUs|"
+              "exceeds the total number of available GPUs|exceeds the number of available devices|is not available, available devices are|local rank is out of bounds",
+              NULL, "the program asked for a GPU that it cannot see", NULL,
+              "ValueError: (InvalidArgument) Device id must be less than GPU count, but received id is: 2. GPU count is: 2."),
 	RULE(FAULT, GPU_BUSY, DUPLICATE_GPU, NOBODY, 60, "CUDA",
              "busy or unavailable|DEVICE_UNAVAILABLE|already in use by a different thread", NULL,
              "a GPU is taken, as happens in exclusive mode when a second process opens it", NULL,

@@ -87,6 +87,8 @@ static const struct warn_rule rules[] = {
              "[PG 0 Rank 1] Last enqueued NCCL work: 62, last completed NCCL work: 62."),
 	FACT(STALL_LIST, "Horovod 0.17+",
              "Missing ranks:|Stalled ranks:", "ranks:(?![\\s:]*\\d+!?: )", "Missing ranks:"),
+	FACT(RAS_LIST, "NCCL 2.24+", "considered dead (unreachable|Missing communicator data from",
+             "job process", "  1 job process is considered dead (unreachable via the RAS network)"),
 	FACT(CONTEXT, "nvidia-smi", "   C   |  C+G  ",
              "\\| +(?<gpu>\\d+) +(\\S+ +\\S+ +)?(?<number>\\d+) +C(\\+G)? .* (?<size>\\d+)MiB",
              "|    0   N/A  N/A     4411      C   python      414MiB |"),

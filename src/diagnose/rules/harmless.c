@@ -66,6 +66,10 @@ static const struct warn_rule rules[] = {
 		"vLLM, SGLang", "Custom allreduce is disabled", NULL,
 		"the server uses NCCL in place of its own all-reduce",
 		"WARNING Custom allreduce is disabled because your platform lacks GPU P2P capability"),
+	HARMLESS(
+		"TensorFlow, JAX", "indicates that this is not a failure", NULL,
+		"the allocator refused memory that would only have made an operation faster",
+		"Allocator (GPU_0_bfc) ran out of memory trying to allocate 2.31GiB with freed_by_count=0. The caller indicates that this is not a failure"),
 	HARMLESS("TensorFlow 2.14+",
                  "Unable to register cuDNN|Unable to register cuFFT|Unable to register cuBLAS",
                  NULL, "TensorFlow registers its libraries twice",

@@ -84,6 +84,17 @@ static const struct warn_rule rules[] = {
 	DEATH(NONE, 12, "horovodrun", "exit with status code",
               "Process (?<task>\\d+) exit with status code (1|2|134)\\b", HAS_EXITED,
               "Process 2 exit with status code 1."),
+	DEATH(KILLED, 60, "JAX, TensorFlow 2.9+", " heartbeat timeout|stopped sending heartbeats",
+              "Task /job:\\w+/replica:0/task:(?<task>\\d+) heartbeat|sending heartbeats",
+              "a process stopped sending heartbeats",
+              "UNAVAILABLE: Task /job:jax_worker/replica:0/task:2 heartbeat timeout."),
+	DEATH(NONE, 12, "Paddle 2.3+", "Container rank ", "rank (?<local>\\d+) status failed",
+              HAS_EXITED,
+              "Container rank 2 status failed cmd ['python', 'train.py'] code 1 log log/workerlog.2"),
+	/* The reader puts these first words before each process in one of RAS's lists. */
+	DEATH(KILLED, 60, "NCCL 2.24+", RAS_SILENT_KEY, "Process (?<pid>\\d+) on node " HOST,
+              "a process does not answer NCCL's RAS network: it died or was stopped",
+              RAS_SILENT_KEY "Process 4412 on node 10.0.0.5 managing GPU 2"),
 	/* Hydra also reports the processes that it killed itself, so these name nobody. DeepSpeed
          * prints its last command, whichever process failed. */
 	DEATH(KILLED, 43, "MPICH, DeepSpeed, torch.distributed.launch",

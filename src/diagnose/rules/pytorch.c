@@ -45,9 +45,14 @@ static const struct warn_rule rules[] = {
              "^(?!.*Timed out waiting)|waiting \\d+ms for",
              "a rank waited for the others until its time ran out",
              "RuntimeError: [unbound_buffer.cc:81] Timed out waiting 1800000ms for recv operation to complete"),
+	WAIT(NONE, HANG, 22, "JAX, vLLM",
+             "and may be stuck|RPC call to |No available shared memory broadcast|Engine iteration timed out",
+             "may be stuck|timed out|broadcast block",
+             "a rank waited for the others until its time ran out",
+             "E rendezvous.cc:38] This thread has been waiting for `first call to collective operation` for 10 seconds and may be stuck."),
 	FAULT(COLLECTIVE_MISMATCH, NOBODY, 82, "PyTorch 1.9+, Gloo, Horovod, DeepSpeed",
               "mismatch between collectives|op.preamble.length <= op.nbytes|Mismatched ALLREDUCE|Mismatched BROADCAST|Mismatched ALLGATHER|Mismatched data types: One rank|Mismatched MPI operations|MPI_ERR_TRUNCATE|"
-              "disagreement between rank",
+              "disagreement between rank|Detected a disagreement on|order differs across ranks|shapes across devices must|Mismatched collective operations",
               NULL, "the ranks called different collectives, or gave them different sizes", NULL,
               "RuntimeError: Detected mismatch between collectives on ranks. Rank 1 is running collective: CollectiveFingerPrint(SequenceNumber=3, OpType=BARRIER)"),
 	/* The count was to be gathered, and a collective that is aborted leaves its buffer as it
@@ -59,6 +64,12 @@ static const struct warn_rule rules[] = {
               NULL, "the ranks' models, or the parameters that they used, differ",
               "Build the same model on every rank, and use every parameter in each step or set find_unused_parameters.",
               "RuntimeError: DDP expects same model across all ranks, but Rank 1 has 12 params, while rank 0 has inconsistent 14 params."),
+	/* Whoever compares the ranks raises the error, and need not be the one that differs. */
+	FAULT(COLLECTIVE_MISMATCH, NOBODY, 64, "programs' own",
+              "across ranks|across all ranks|between rank|across processes|across all processes|on all ranks|across workers",
+              "(Error|Exception): (?i:.*(mismatch|differ|inconsistent|disagree|same|equal|uneven))",
+              "the program found that its ranks disagree", NULL,
+              "AssertionError: the number of batches differs across ranks: [40, 41]"),
 	FAULT(WRONG_DEVICE, REPORTER, 76, "PyTorch",
               "but found at least two devices|but backend constrained to|Expected all tensors to be on the same device|must have its parameters and buffers on device",
               "cuda:\\d+.*cuda:\\d+", "one operation was given tensors of different GPUs", NULL,

@@ -49,6 +49,12 @@ static const struct warn_rule rules[] = {
              "will now abort()|Engine core initialization failed|EngineDeadError|ActorDiedError|RayActorError|HorovodInternalError",
              "^(?!.*(_ERROR_HANDLING|NCCL error handling))",
              "ncclSystemError: System call (e.g. socket, malloc) or external library call failed or device error."),
+	/* The program passes on what befell another rank. */
+	LOST_PEER(
+		NONE, "PyTorch 1.9+, programs' own",
+		"other rank|other process|other worker|successfully reached monitoredBarrier",
+		"(Error|Exception): (?i:.*other (rank|process|worker)\\w* (\\w+ ){0,2}(fail|die|crash|exit|raise)|.*(fail|error|exception).*other (rank|process|worker))|reached monitoredBarrier",
+		"RuntimeError: an exception was raised on another rank"),
 	SIGN(CRASH, NONE, "Python, C++", "Error: |Exception: |AssertionError|what():  ",
              "(?<![\\w.])[\\w.]{0,80}[a-zA-Z](Error|Exception): |AssertionError$|what\\(\\):",
              "ValueError: invalid literal for int() with base 10: 'x'"),
