@@ -208,7 +208,8 @@ static bool came_unprovoked(const struct sighting *seen)
 
 static int weigh_error(const struct suspects *suspects, const struct sighting *seen)
 {
-	if (!came_unprovoked(seen) || role_comes_before(ROLE_TEARDOWN, seen))
+	if (seen->rule->topic == TOPIC_SECOND_HAND || !came_unprovoked(seen) ||
+	    role_comes_before(ROLE_TEARDOWN, seen))
 		return LATE_ERROR_WEIGHT;
 	if (seen->rank != NO_RANK)
 		return rankset_has(&suspects->excused, seen->rank) ? LATE_ERROR_WEIGHT
@@ -216,6 +217,13 @@ static int weigh_error(const struct suspects *suspects, const struct sighting *s
 	return role_comes_before(ROLE_LOST_PEER, seen) || role_comes_before(ROLE_ECHO, seen)
 	               ? LATE_ERROR_WEIGHT
 	               : NAMELESS_ERROR_WEIGHT;
+}
+
+/* Without that, the log may be one rank's copy of an error that all of them raised. */
+static bool shows_other_ranks(const struct inquiry *inquiry)
+{
+	return communication_failed(inquiry) || next_in_role(inquiry, ROLE_DEATH, NULL) ||
+	       next_in_role(inquiry, ROLE_TEARDOWN, NULL) || inquiry->roster.heard.count > 1;
 }
 
 static void suspect_own_errors(struct inquiry *inquiry, const struct suspects *suspects)
@@ -236,7 +244,7 @@ static void suspect_own_errors(struct inquiry *inquiry, const struct suspects *s
 	for (seen = NULL; (seen = next_in_role(inquiry, ROLE_CRASH, seen));) {
 		if (weigh_error(suspects, seen) == most)
 			theory_cite(inquiry, theory, seen);
-		if (weigh_error(suspects, seen) == OWN_ERROR_WEIGHT)
+		if (weigh_error(suspects, seen) == OWN_ERROR_WEIGHT && shows_other_ranks(inquiry))
 			rankset_add(&theory->ranks, seen->rank);
 	}
 	if (most == NAMELESS_ERROR_WEIGHT)

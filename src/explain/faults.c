@@ -3,6 +3,7 @@
 
 #include "util/text.h"
 
+#define CONFIRMED_XID_WEIGHT 55
 #define UNKNOWN_WARNING_WEIGHT 34
 #define BARE_FAILURE_WEIGHT 15
 /* A message this much vaguer than the best of its cause is an echo of it, and blames nobody. */
@@ -115,6 +116,14 @@ static void blame_reporters(const struct inquiry *inquiry, struct theory *theory
 	}
 }
 
+/* A doubtful report from the driver is no longer in doubt when a kernel has failed as well. */
+static int weigh_fault(const struct inquiry *inquiry, const struct sighting *seen)
+{
+	return seen->rule->cause == CAUSE_GPU_HARDWARE && first_fault(inquiry, CAUSE_CALL_FAILED)
+	               ? GREATER(seen->rule->weight, CONFIRMED_XID_WEIGHT)
+	               : seen->rule->weight;
+}
+
 static void suspect_cause(struct inquiry *inquiry, enum cause cause)
 {
 	const struct sighting *best = first_fault(inquiry, cause);
@@ -126,7 +135,7 @@ static void suspect_cause(struct inquiry *inquiry, enum cause cause)
 			best = seen;
 	const bool foreign = is_foreign_gpu(inquiry, best);
 	struct theory *theory = theory_add(
-		inquiry, cause, foreign ? ONLY_A_WARNING : best->rule->weight, "%s%s",
+		inquiry, cause, foreign ? ONLY_A_WARNING : weigh_fault(inquiry, best), "%s%s",
 		best->rule->meaning, foreign ? "; no rank of this job used that GPU" : "");
 
 	theory->fix = best->rule->fix;

@@ -6,7 +6,7 @@
 #include "explain/roster.h"
 
 /* Two for each cause, and one for each other line of reasoning. */
-#define MOST_THEORIES (2 * CAUSE_COUNT + 32)
+#define MOST_THEORIES (2 * CAUSE_COUNT + 48)
 /* The weight of a theory that is no more than a warning, whatever else the logs hold. */
 #define ONLY_A_WARNING 0
 

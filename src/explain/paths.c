@@ -9,7 +9,9 @@
 #define LOW_MEMLOCK_WEIGHT 64
 #define UNROUTABLE_WEIGHT 58
 #define FIRST_TRANSFER_WEIGHT 46
+#define REFUSED_IN_SET_UP_WEIGHT 41
 #define OTHER_SUBNET_WEIGHT 40
+#define IDLE_OVER_P2P_WEIGHT 25
 /* A program makes a few collectives while it wraps its model. */
 #define FIRST_COLLECTIVES 3
 
@@ -71,6 +73,26 @@ static void suspect_local_addresses(struct inquiry *inquiry)
 	theory_cite(inquiry, theory, refused);
 }
 
+/* NCCL listens before it gives out an address, so a refusal comes from the wrong host or from a
+ * firewall, unless something shows that the peer had gone. */
+static void suspect_refusal(struct inquiry *inquiry)
+{
+	const struct sighting *refused = next_about(inquiry, TOPIC_REFUSED, NULL);
+	const struct sighting *address = next_about(inquiry, TOPIC_ADDRESS, NULL);
+
+	if (!refused || !address || !failed_in_set_up(inquiry) || refused->roles_before ||
+	    refused->speaker.device == ABSENT ||
+	    (refused->word && roster_host_at(&inquiry->roster, inquiry->digest, refused->word) ==
+	                              refused->speaker.host))
+		return;
+	struct theory *theory = theory_add(
+		inquiry, CAUSE_WRONG_INTERFACE, REFUSED_IN_SET_UP_WEIGHT,
+		"NCCL's first connection was refused: the wrong interface, a firewall, or a peer that had gone");
+
+	theory_cite(inquiry, theory, refused);
+	theory_cite(inquiry, theory, address);
+}
+
 /* The first byte of the IPv4 address in "eth0:10.0.0.4", or 0. */
 static long first_byte(const struct inquiry *inquiry, const struct sighting *seen)
 {
@@ -123,6 +145,36 @@ static void suspect_peer_to_peer(struct inquiry *inquiry)
 	theory_cite(inquiry, theory, path);
 }
 
+/* What shows that a job with no watchdog stood still, or NULL. */
+static const struct sighting *sign_of_standstill(const struct inquiry *inquiry)
+{
+	const struct sighting *wait = next_in_role(inquiry, ROLE_WAIT, NULL);
+	const struct sighting *stop = next_in_role(inquiry, ROLE_TEARDOWN, NULL);
+
+	if (next_about(inquiry, TOPIC_WATCHDOG, NULL) || inquiry->digest->partial)
+		return NULL;
+	if (wait)
+		return wait->rule->cause == CAUSE_HANG ? wait : NULL;
+	if (stop)
+		return stop->roles_before || next_in_role(inquiry, ROLE_DEATH, NULL) ? NULL : stop;
+	return inquiry->troubled ? NULL : next_about(inquiry, TOPIC_BENCHMARK_BEGUN, NULL);
+}
+
+static void suspect_standstill(struct inquiry *inquiry)
+{
+	const struct sighting *path = next_about(inquiry, TOPIC_P2P_PATH, NULL);
+	const struct sighting *sign = sign_of_standstill(inquiry);
+
+	if (!path || !sign || inquiry->worked || inquiry->roster.host_count > 1)
+		return;
+	struct theory *theory = theory_add(
+		inquiry, CAUSE_P2P_UNAVAILABLE, IDLE_OVER_P2P_WEIGHT,
+		"NCCL chose P2P, and no collective is seen to finish; NCCL_P2P_DISABLE=1 would confirm it");
+
+	theory_cite(inquiry, theory, sign);
+	theory_cite(inquiry, theory, path);
+}
+
 static void suspect_acs(struct inquiry *inquiry)
 {
 	const struct sighting *acs = next_about(inquiry, TOPIC_ACS, NULL);
@@ -156,8 +208,10 @@ static void suspect_memlock(struct inquiry *inquiry)
 void suspect_paths(struct inquiry *inquiry)
 {
 	suspect_local_addresses(inquiry);
+	suspect_refusal(inquiry);
 	suspect_subnets(inquiry);
 	suspect_peer_to_peer(inquiry);
+	suspect_standstill(inquiry);
 	suspect_acs(inquiry);
 	suspect_memlock(inquiry);
 }

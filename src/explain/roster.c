@@ -72,6 +72,21 @@ static void join_hosts(struct roster *roster, struct digest *digest)
 	map_clear(&counted);
 }
 
+/* When one worker fails, torchrun stops the rest of its host's and then names that one. */
+static int workers_at_first_failure(const struct digest *digest)
+{
+	int stopped = 0;
+
+	for (int i = 0; i < digest->count; i++) {
+		const struct sighting *seen = &digest->sightings[i];
+
+		stopped += seen->rule->topic == TOPIC_STOPPED_PID;
+		if (seen->rule->role == ROLE_DEATH && seen->speaker.local != ABSENT)
+			return stopped ? LESSER(stopped + 1, MOST_GPUS_OF_A_HOST) : 0;
+	}
+	return 0;
+}
+
 static void measure_world(struct roster *roster, const struct digest *digest)
 {
 	int stated = 0;
@@ -84,6 +99,8 @@ static void measure_world(struct roster *roster, const struct digest *digest)
 		roster->world = GREATER(roster->world,
 		                        1 + GREATER(GREATER(who->rank, who->member), who->local));
 	}
+	if (!stated)
+		roster->world = GREATER(roster->world, workers_at_first_failure(digest));
 	roster->world_stated = stated && stated >= roster->world;
 	roster->world = LESSER(GREATER(roster->world, stated), MAX_RANKS);
 }

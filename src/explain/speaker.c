@@ -62,7 +62,7 @@ static struct pattern next_message = {
 static struct pattern logger = {
 	.source =
 		"NCCL WARN|UCX  |UCX ERROR|libfabric:|NVRM: |mlx5_core|^ *\\[W|Warning: |WARNING|missing ranks|"
-		"\\b[IWE] \\S+\\.cc|mode is UNAVAILABLE"};
+		"\\b[IWE] \\S+\\.cc|mode is UNAVAILABLE|\\bINFO \\d\\d-\\d\\d |not ready endpoints"};
 
 static void update_id(int *id, struct digest *digest, const struct pattern *pattern,
                       enum capture capture)

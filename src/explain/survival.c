@@ -15,6 +15,8 @@ struct outlook {
 	struct map set_up;
 	/* Likewise, of it destroying a communicator. */
 	struct map wound_up;
+	/* The last sighting that shows a communicator at work on its GPUs, or NULL. */
+	const struct sighting *gpus_in_use;
 	bool ended_badly, failed;
 };
 
@@ -53,6 +55,10 @@ static bool was_outlived(const struct inquiry *inquiry, const struct outlook *ou
 	/* Broken hardware may take many steps to stop a job. */
 	if (outlook->failed && is_hardware(seen))
 		return false;
+	/* Helper processes and second frameworks complain of GPUs that they do not need. */
+	if ((seen->rule->cause == CAUSE_NO_DEVICE || seen->rule->cause == CAUSE_DRIVER_TOO_OLD) &&
+	    seen->speaker.pid == ABSENT && comes_before(seen, outlook->gpus_in_use))
+		return true;
 	if (set_up != ABSENT && seen->speaker.pid != ABSENT && !is_hardware(seen) &&
 	    seen->rule->role != ROLE_LOST_PEER &&
 	    comes_before(seen, &inquiry->digest->sightings[set_up]) &&
@@ -88,6 +94,8 @@ static void survey(struct inquiry *inquiry, struct outlook *outlook)
 		}
 		if (seen->rule->topic == TOPIC_INIT_COMPLETE)
 			*map_slot(&outlook->set_up, process_of(seen)) = i;
+		if (seen->rule->topic == TOPIC_INIT_COMPLETE || seen->rule->topic == TOPIC_WATCHDOG)
+			outlook->gpus_in_use = seen;
 		if (seen->rule->topic == TOPIC_DESTROYED)
 			*map_slot(&outlook->wound_up, process_of(seen)) = i;
 		outlook->ended_badly |=

@@ -28,6 +28,9 @@ static const struct warn_rule rules[] = {
 		"NVIDIA driver", "NVRM: Xid", XID("43|45|63"),
 		"the driver cleaned up after a process or retired a memory row, which is no fault in itself",
 		"NVRM: Xid (PCI:0000:2b:00): 45, pid=4410, Ch 00000010"),
+	FAULT(GPU_HARDWARE, NOBODY, 92, "NVIDIA driver", ": SXid (", "\\d, Fatal",
+              "an NVSwitch reported a fatal error", NULL,
+              "nvidia-nvswitch2: SXid (PCI:0000:c6:00.0): 20034, Fatal, Link 30 LTSSM Fault Up"),
 	FAULT(GPU_HARDWARE, NOBODY, 46, "NVIDIA driver", "NVRM: Xid|: SXid (", "Xid \\(",
               "the driver reported an Xid that may or may not be the hardware's fault",
               "Look the number up in NVIDIA's Xid catalogue, and run dcgmi diag on that host.",
@@ -75,7 +78,8 @@ static const struct warn_rule rules[] = {
 	FAULT(NO_DEVICE, REPORTER, 88, "CUDA, PyTorch",
               "no CUDA-capable device|No CUDA GPUs are available|CUDA_ERROR_NO_DEVICE|cudaErrorNoDevice|Found no NVIDIA driver|no GPUs found|"
               "is a stub library|communicate with the NVIDIA driver|No devices were found|torch.cuda.is_available() is False|No supported gpu backend|"
-              "could not select device driver|CUDA_VISIBLE_DEVICES is set to empty|No visible GPU devices",
+              "could not select device driver|CUDA_VISIBLE_DEVICES is set to empty|No visible GPU devices|"
+              "no GPU resources available|Failed to infer device type|no supported devices found for platform CUDA",
               NULL, "the process sees no GPU", NULL,
               "NCCL WARN Cuda failure 'no CUDA-capable device is detected'"),
 	FAULT(NO_DEVICE, REPORTER, 86, "CUDA 10+", "system not yet initialized|SYSTEM_NOT_READY",
@@ -86,6 +90,13 @@ static const struct warn_rule rules[] = {
               "CUDA driver initialization failed|CUDA unknown error|Failed to initialize NVML",
               NULL, "the driver cannot be started in this process", NULL,
               "RuntimeError: CUDA driver initialization failed, you might not have a CUDA gpu."),
+	FAULT(NO_DEVICE, REPORTER, 58, "the dynamic linker, programs' own",
+              "libcuda.so.1: cannot open|not compiled with CUDA enabled|CUDA is not available|No GPU found|No GPUs available|No CUDA device|GPUAccelerator can not run|`CUDAAccelerator` can not run",
+              "Error|Exception", "the process sees no GPU", NULL,
+              "ImportError: libcuda.so.1: cannot open shared object file: No such file or directory"),
+	FAULT(DRIVER_TOO_OLD, NOBODY, 35, "JAX", "which is older than the p", NULL,
+              "the driver is older than the CUDA compiler that the program uses", NULL,
+              "The NVIDIA driver's CUDA version is 11.4 which is older than the ptxas CUDA version (12.4.131)."),
 	/* A traceback quotes these lines of the program above a bare ZeroDivisionError or
            IndexError. */
 	FAULT(NO_DEVICE, REPORTER, 59, "PyTorch programs", "% torch.cuda.device_count()", NULL,
@@ -137,10 +148,16 @@ static const struct warn_rule rules[] = {
               "memory error on GPU (?<gpu>\\d+)",
               "a GPU ran out of memory", NULL, "NCCL WARN Cuda failure 2 'out of memory'"),
 	FAULT(OUT_OF_MEMORY, REPORTER, 80, "vLLM, SGLang",
-              "less than desired GPU memory|No available memory for the cache|larger than the available KV cache|Not enough memory. Please try|memory capacity is unbalanced",
+              "less than desired GPU memory|No available memory for the cache|Not enough memory. Please try|memory capacity is unbalanced",
               NULL, "a GPU has less free memory than the server needs",
               "Stop what else holds that GPU (see nvidia-smi), or change the share of memory that the server asks for.",
               "ValueError: No available memory for the cache blocks."),
+	/* The engine says these of all its workers. */
+	FAULT(OUT_OF_MEMORY, NOBODY, 80, "vLLM",
+              "larger than the available KV cache|that can be stored in KV cache", NULL,
+              "the GPUs have too little memory left for the cache",
+              "Lower max_model_len, raise gpu_memory_utilization, or use more GPUs.",
+              "ValueError: The model's max seq len (8192) is larger than the maximum number of tokens that can be stored in KV cache (4120)."),
 	FAULT(WRONG_DEVICE, REPORTER, 52, "CUDA",
               "invalid resource handle|CUDA_ERROR_INVALID_HANDLE", NULL,
               "a stream or event was used with a GPU that it does not belong to", NULL,

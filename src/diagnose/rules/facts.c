@@ -44,6 +44,8 @@ static const struct warn_rule rules[] = {
              "Rank +(?<rank>\\d+) (Group +\\d+ )?Pid +(?<pid>\\d+) on +" HOST
              " device +(?<gpu>\\d+) \\[((?<bus>\\w+:\\w+:\\w+)|0x(?<word>\\w+))",
              "#  Rank  1 Group  0 Pid   4410 on  n1 device  1 [0000:2b:00] NVIDIA H100"),
+	FACT(BENCHMARK_BEGUN, "nccl-tests", "   redop   ", "size +count +type",
+             "#       size         count      type   redop    root     time   algbw   busbw #wrong"),
 	FACT(IDENTITY, "vLLM 0.8+", "in world size ",
              "rank (?<rank>\\d+) in world size (?<world>\\d+)",
              "rank 1 in world size 4 is assigned as DP rank 0, PP rank 0, TP rank 1"),

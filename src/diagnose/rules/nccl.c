@@ -61,7 +61,7 @@ static const struct warn_rule rules[] = {
               NULL, "NCCL cannot make a segment in /dev/shm", NULL,
               "NCCL WARN Error: failed to extend /dev/shm/nccl-Ab12Cd to 9637892 bytes"),
 	FAULT(SHM_EXHAUSTED, REPORTER, 80, "NCCL 2, UCX, Open MPI", "No space left on device",
-              "NCCL WARN|UCX|shm|shared mem|torch_\\d", "shared memory is full", NULL,
+              "NCCL WARN|UCX|shm|shared mem|torch_\\d|/psm_|SemLock", "shared memory is full", NULL,
               "NCCL WARN Call to ftruncate failed : No space left on device"),
 	FAULT(SHM_EXHAUSTED, REPORTER, 80, "UCX, Open MPI, df",
               "check that /dev/shm|not enough space for /dev/shm|100% /dev/shm", NULL,
