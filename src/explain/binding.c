@@ -15,6 +15,8 @@
 #define PLAUSIBLE_GUESS_WEIGHT 44
 #define BARE_INVALID_USAGE_WEIGHT 30
 #define STOPPED_AT_BARRIER_WEIGHT 25
+/* Python prints the line of code under its warning. */
+#define LINES_OF_A_WARNING 2
 /* A context that does no work holds less. */
 #define LARGEST_IDLE_CONTEXT_MIB 1500
 
@@ -130,15 +132,25 @@ static const struct sighting *collision_in_barrier(const struct inquiry *inquiry
 	               : NULL;
 }
 
-/* The time limit, or a signal that found a rank inside the barrier. */
+static bool follows_a_guess(const struct inquiry *inquiry, const struct sighting *stop)
+{
+	for (const struct sighting *seen = NULL; (seen = next_guess(inquiry, seen));)
+		if (comes_before(seen, stop) && stop->line - seen->last_line <= LINES_OF_A_WARNING)
+			return true;
+	return false;
+}
+
+/* The time limit, or a signal that found a rank inside the barrier or just after its warning. */
 static const struct sighting *stopped_from_outside(const struct inquiry *inquiry)
 {
 	const struct sighting *limit = next_about(inquiry, TOPIC_TIME_LIMIT, NULL);
+	const struct sighting *stop = next_in_role(inquiry, ROLE_TEARDOWN, NULL);
 
-	if (limit || next_in_role(inquiry, ROLE_DEATH, NULL) ||
-	    !next_about(inquiry, TOPIC_BARRIER_FRAME, NULL))
+	if (limit || next_in_role(inquiry, ROLE_DEATH, NULL))
 		return limit;
-	return next_in_role(inquiry, ROLE_TEARDOWN, NULL);
+	return next_about(inquiry, TOPIC_BARRIER_FRAME, NULL) || follows_a_guess(inquiry, stop)
+	               ? stop
+	               : NULL;
 }
 
 static const struct sighting *symptom_of_wrong_gpu(const struct inquiry *inquiry)

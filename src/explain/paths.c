@@ -127,19 +127,26 @@ static void suspect_peer_to_peer(struct inquiry *inquiry)
 {
 	const struct sighting *path = next_about(inquiry, TOPIC_P2P_PATH, NULL), *stuck = NULL;
 	const struct rankset waiters = ranks_in_role(inquiry, ROLE_WAIT);
+	/* Without NCCL's own lines, a job that fits on one host is taken to have used P2P. */
+	const bool presumed = !path && !next_about(inquiry, TOPIC_INIT_COMPLETE, NULL) &&
+	                      waiters.count > 1 && waiters.count <= MOST_GPUS_OF_A_HOST;
 
-	if (!path || inquiry->worked || inquiry->roster.host_count > 1 ||
+	if ((!path && !presumed) || inquiry->worked || inquiry->roster.host_count > 1 ||
 	    other_ranks(inquiry, &waiters).count)
 		return;
 	for (const struct sighting *seen = NULL; (seen = next_about(inquiry, TOPIC_WATCHDOG, seen));
 	     stuck = seen)
-		if (seen->number > FIRST_COLLECTIVES)
+		if (seen->number > FIRST_COLLECTIVES || (presumed && seen->number != 1))
 			return;
 	if (!stuck)
 		return;
 	struct theory *theory = theory_add(
-		inquiry, CAUSE_P2P_UNAVAILABLE, FIRST_TRANSFER_WEIGHT,
-		"every rank entered the first collective, and it never finished over P2P");
+		inquiry, CAUSE_P2P_UNAVAILABLE,
+		presumed ? IDLE_OVER_P2P_WEIGHT : FIRST_TRANSFER_WEIGHT,
+		"every rank entered the first collective, and it never finished%s",
+		presumed
+			? ", which on one host is mostly P2P's doing; NCCL_P2P_DISABLE=1 would confirm it"
+			: " over P2P");
 
 	theory_cite(inquiry, theory, stuck);
 	theory_cite(inquiry, theory, path);

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #define ANY_HOST NO_NAME
-#define MOST_GPUS_OF_A_HOST 8
 
 /* Which of the numbers that are not ranks in themselves can be taken for ranks in these logs. */
 struct trust {

@@ -5,6 +5,8 @@
 
 #include "explain/digest.h"
 
+#define MOST_GPUS_OF_A_HOST 8
+
 /* NO_NAME or ABSENT where the logs do not say. */
 struct seat {
 	int host, pid, local, gpu, bus;

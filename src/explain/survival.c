@@ -55,8 +55,10 @@ static bool was_outlived(const struct inquiry *inquiry, const struct outlook *ou
 	/* Broken hardware may take many steps to stop a job. */
 	if (outlook->failed && is_hardware(seen))
 		return false;
-	/* Helper processes and second frameworks complain of GPUs that they do not need. */
-	if ((seen->rule->cause == CAUSE_NO_DEVICE || seen->rule->cause == CAUSE_DRIVER_TOO_OLD) &&
+	/* Helper processes and second frameworks complain of GPUs that they do not need, and ranks
+	 * that start early of a store that is not there yet. */
+	if ((seen->rule->cause == CAUSE_NO_DEVICE || seen->rule->cause == CAUSE_DRIVER_TOO_OLD ||
+	     seen->rule->topic == TOPIC_REFUSED) &&
 	    seen->speaker.pid == ABSENT && comes_before(seen, outlook->gpus_in_use))
 		return true;
 	if (set_up != ABSENT && seen->speaker.pid != ABSENT && !is_hardware(seen) &&
