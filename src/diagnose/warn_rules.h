@@ -10,6 +10,7 @@
 #define SHORTEST_KEY 7
 /* Of the line that ends what torchrun says of one process, after those of TOPIC_SUMMARY. */
 #define SUMMARY_END_KEY "exitcode  : "
+#define RAS_SILENT_KEY "No answer to RAS: "
 
 enum blame {
 	BLAME_REPORTER,
@@ -38,6 +39,7 @@ enum topic {
 	TOPIC_BARRIER_FRAME,
 	TOPIC_BARRIER_GUESS,
 	TOPIC_BARRIER_UNBOUND,
+	TOPIC_BENCHMARK_BEGUN,
 	TOPIC_CALL,
 	TOPIC_CONTEXT,
 	TOPIC_DESTROYED,
@@ -58,8 +60,10 @@ enum topic {
 	TOPIC_NETWORK,
 	TOPIC_OWN_DEVICE,
 	TOPIC_P2P_PATH,
+	TOPIC_RAS_LIST,
 	TOPIC_REFUSED,
 	TOPIC_RETRY,
+	TOPIC_SECOND_HAND,
 	TOPIC_SETTING,
 	TOPIC_STALL_LIST,
 	TOPIC_STOPPED_PID,

@@ -3,6 +3,7 @@
 
 #include "util/text.h"
 
+#define CONFIRMED_XID_WEIGHT 55
 #define UNKNOWN_WARNING_WEIGHT 34
 #define BARE_FAILURE_WEIGHT 15
 /* A message this much vaguer than the best of its cause is an echo of it, and blames nobody. */
@@ -56,15 +57,16 @@ static void blame_common_peer(const struct inquiry *inquiry, struct theory *theo
 		theory_blame_host(inquiry, theory, peer);
 }
 
-/* A fault of the set-up has a culprit after all when one rank has it and the others only suffer. */
+/* A fault of the set-up has a culprit after all when one rank has it and the others only suffer.
+ * Not so a limit that the ranks share, which any of them may be the first to reach. */
 static bool stands_alone(const struct inquiry *inquiry, enum cause cause,
                          const struct rankset *reporters)
 {
 	struct rankset all = ranks_in_role(inquiry, ROLE_LOST_PEER);
 	const struct rankset waiters = ranks_in_role(inquiry, ROLE_WAIT);
 
-	if (cause == CAUSE_SHM_EXHAUSTED || cause == CAUSE_DUPLICATE_GPU ||
-	    cause == CAUSE_LINK_DOWN || reporters->count != 1)
+	if (cause == CAUSE_SHM_EXHAUSTED || cause == CAUSE_MEMLOCK_LIMIT ||
+	    cause == CAUSE_DUPLICATE_GPU || cause == CAUSE_LINK_DOWN || reporters->count != 1)
 		return false;
 	rankset_add_all(&all, &waiters);
 	rankset_add_all(&all, reporters);
@@ -114,6 +116,14 @@ static void blame_reporters(const struct inquiry *inquiry, struct theory *theory
 	}
 }
 
+/* A doubtful report from the driver is no longer in doubt when a kernel has failed as well. */
+static int weigh_fault(const struct inquiry *inquiry, const struct sighting *seen)
+{
+	return seen->rule->cause == CAUSE_GPU_HARDWARE && first_fault(inquiry, CAUSE_CALL_FAILED)
+	               ? GREATER(seen->rule->weight, CONFIRMED_XID_WEIGHT)
+	               : seen->rule->weight;
+}
+
 static void suspect_cause(struct inquiry *inquiry, enum cause cause)
 {
 	const struct sighting *best = first_fault(inquiry, cause);
@@ -125,7 +135,7 @@ static void suspect_cause(struct inquiry *inquiry, enum cause cause)
 			best = seen;
 	const bool foreign = is_foreign_gpu(inquiry, best);
 	struct theory *theory = theory_add(
-		inquiry, cause, foreign ? ONLY_A_WARNING : best->rule->weight, "%s%s",
+		inquiry, cause, foreign ? ONLY_A_WARNING : weigh_fault(inquiry, best), "%s%s",
 		best->rule->meaning, foreign ? "; no rank of this job used that GPU" : "");
 
 	theory->fix = best->rule->fix;
