@@ -19,6 +19,8 @@ libcontrol_a_SOURCES += \
 	%D%/outputs.h \
 	%D%/placement.c \
 	%D%/placement.h \
+	%D%/program.c \
+	%D%/program.h \
 	%D%/program_options.c \
 	%D%/program_options.h \
 	%D%/run.c \

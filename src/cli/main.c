@@ -23,7 +23,8 @@ static const struct command commands[] = {
          command_report},
 	{"explain", "[FILE|DIR|-]...", "Find the root cause in a job's logs", FOR_EXPLAIN,
          command_explain},
-	{"sim", "--libdir", "Locate the simulated CUDA and NCCL", FOR_SIM, command_sim},
+	{"sim", "[--gpus N] -- COMMAND", "Run your own program on simulated GPUs", FOR_SIM,
+         command_sim},
 };
 
 int refuse_usage(const char *format, ...)

@@ -121,6 +121,8 @@ char *options_parse(struct options *options, enum command_bit command, int argc,
 			only_operands = true;
 		else
 			problem = read_option(options, command, argv, &i);
+		/* What follows a program's name is that program's. */
+		only_operands |= options->operand_count && (command & (FOR_SIM | FOR_WATCH));
 	}
 	return problem;
 }
