@@ -6,6 +6,7 @@
 
 struct program_options {
 	bool libdir;
+	int gpus; /* 0 if not given */
 };
 
 #endif

@@ -1,17 +1,43 @@
-/* bindcheck sim */
+/* bindcheck sim: becomes the user's command, with the simulated libraries in place of NVIDIA's. */
 #include "cli/commands.h"
+#include "cli/program.h"
 #include "model/outcome.h"
 #include "util/helpers.h"
 #include "util/text.h"
 
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int become_program(const struct options *options, const char *folder)
+{
+	AUTO_TEXT redirect = text_format("%s/libredirect.so", folder);
+	AUTO_TEXT gpus = text_format("%d", options->program.gpus);
+
+	if (strchr(folder, ':')) {
+		complain("the loader cannot use '%s', because of the colon in its name", folder);
+		return EXIT_UNTESTED;
+	}
+	program_prepend("LD_LIBRARY_PATH", folder);
+	program_prepend("LD_AUDIT", redirect);
+	if (options->program.gpus)
+		setenv("BINDCHECK_SIM_GPUS", gpus, 1);
+	program_exec(options);
+	return refuse_usage("cannot run '%s': %s", options->operands[0], strerror(errno));
+}
+
 int command_sim(struct options *options)
 {
-	if (!options->program.libdir || options->operand_count)
-		return refuse_usage("usage: bindcheck sim --libdir");
+	if (options->program.libdir ? options->operand_count : !options->operand_count)
+		return refuse_usage(
+			"usage: bindcheck sim [--gpus N] -- COMMAND, or bindcheck sim --libdir");
 	AUTO_TEXT folder = helper_require(HELPER_SIMULATOR);
 
 	if (!folder)
 		return EXIT_UNTESTED;
+	if (!options->program.libdir)
+		return become_program(options, folder);
 	puts(folder);
 	return EXIT_NO_FAULT;
 }

@@ -2,7 +2,8 @@ EXTRA_DIST += docs/simulator.md
 
 # The simulated libraries. They stay off the system's search path.
 simdir = $(pkglibexecdir)/sim
-sim_PROGRAMS = sim/libcuda.so.1 sim/libcudart.so.13 sim/libnccl.so.2 sim/libmpifaults.so
+sim_PROGRAMS = sim/libcuda.so.1 sim/libcudart.so.12 sim/libcudart.so.13 sim/libnccl.so.2 \
+	sim/libmpifaults.so
 
 simulator_cflags = $(AM_CFLAGS) -fPIC -fvisibility=hidden
 # nodelete: their threads outlive a dlclose.
@@ -26,17 +27,31 @@ sim_libcuda_so_1_SOURCES = \
 	%D%/driver/graph.c \
 	%D%/driver/internal.h \
 	%D%/driver/memory.c \
+	%D%/driver/queries.c \
 	%D%/driver/settings.c \
 	%D%/driver/stream.c \
 	%D%/driver/support.c
 
+runtime_sources = \
+	%D%/runtime/device.c \
+	%D%/runtime/errors.c \
+	%D%/runtime/kernels.c \
+	%D%/runtime/memory.c \
+	%D%/runtime/per_thread.c \
+	%D%/runtime/runtime.h \
+	%D%/runtime/streams.c
+# NVIDIA's symbols have the library's name for their version.
+runtime_ldflags = $(simulator_ldflags) $(simulator_rpath) -Wl,--default-symver
+
 sim_libcudart_so_13_CFLAGS = $(simulator_cflags)
-sim_libcudart_so_13_LDFLAGS = $(simulator_ldflags) $(simulator_rpath) \
-	-Wl,--version-script,$(srcdir)/%D%/runtime/libcudart.map
+sim_libcudart_so_13_LDFLAGS = $(runtime_ldflags)
 sim_libcudart_so_13_LDADD = sim/libcuda.so.1
-sim_libcudart_so_13_DEPENDENCIES = sim/libcuda.so.1$(EXEEXT) %D%/runtime/libcudart.map
-sim_libcudart_so_13_SOURCES = %D%/runtime/api.c
-EXTRA_DIST += %D%/runtime/libcudart.map
+sim_libcudart_so_13_SOURCES = $(runtime_sources)
+
+sim_libcudart_so_12_CFLAGS = $(simulator_cflags) -DCUDA_VERSION=12090
+sim_libcudart_so_12_LDFLAGS = $(runtime_ldflags)
+sim_libcudart_so_12_LDADD = sim/libcuda.so.1
+sim_libcudart_so_12_SOURCES = $(runtime_sources)
 
 sim_libnccl_so_2_CFLAGS = $(simulator_cflags) -ftree-vectorize
 sim_libnccl_so_2_LDFLAGS = $(simulator_ldflags) $(simulator_rpath)
@@ -76,6 +91,17 @@ sim_libnccl_so_2_SOURCES = \
 	%D%/nccl/task.h \
 	%D%/nccl/tuning.c \
 	%D%/nccl/tuning.h
+
+# For a library that is loaded into any program, and ahead of a sanitizer's runtime. It is built in
+# one step, because only so can flags follow the user's CFLAGS.
+link_injected = $(CC) $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) $(CFLAGS) $(LDFLAGS) \
+	-O2 -fPIC -shared -Wl,-z,defs -fno-sanitize=all
+
+sim_SCRIPTS = sim/libredirect.so
+EXTRA_DIST += %D%/redirect.c
+CLEANFILES += $(sim_SCRIPTS)
+sim/libredirect.so: %D%/redirect.c
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(link_injected) -o $@ $(srcdir)/%D%/redirect.c $(LIBS)
 
 sim_libmpifaults_so_CFLAGS = $(AM_CFLAGS) -fPIC $(MPICH_CFLAGS)
 sim_libmpifaults_so_LDFLAGS = $(simulator_ldflags) $(simulator_rpath)

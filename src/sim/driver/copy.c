@@ -119,9 +119,10 @@ static cudaError_t start_copy(void *to, const void *from, size_t size, enum cuda
 	return !error && waits ? drain(stream) : error;
 }
 
-cudaError_t bcsim_copy(void *to, const void *from, size_t size, enum cudaMemcpyKind kind)
+cudaError_t bcsim_copy(void *to, const void *from, size_t size, enum cudaMemcpyKind kind,
+                       cudaStream_t handle)
 {
-	return start_copy(to, from, size, kind, NULL, false);
+	return start_copy(to, from, size, kind, handle, false);
 }
 
 cudaError_t bcsim_copy_async(void *to, const void *from, size_t size, enum cudaMemcpyKind kind,
@@ -150,9 +151,9 @@ static cudaError_t start_fill(void *to, int value, size_t size, cudaStream_t han
 	return !error && waits ? drain(stream) : error;
 }
 
-cudaError_t bcsim_fill(void *to, int value, size_t size)
+cudaError_t bcsim_fill(void *to, int value, size_t size, cudaStream_t handle)
 {
-	return start_fill(to, value, size, NULL, false);
+	return start_fill(to, value, size, handle, false);
 }
 
 cudaError_t bcsim_fill_async(void *to, int value, size_t size, cudaStream_t handle)

@@ -18,6 +18,7 @@ enum {
 static struct {
 	int index;
 	atomic_bool has_context;
+	bool claimed;
 	_Atomic cudaError_t poison;
 } devices[MAX_DEVICES];
 
@@ -186,22 +187,55 @@ cudaError_t bcsim_device_describe(int device, struct bcsim_gpu *gpu)
 
 cudaError_t bcsim_device_attribute(int *value, enum cudaDeviceAttr attribute, int device)
 {
-	const cudaError_t error = value ? check_ordinal(device) : cudaErrorInvalidValue;
+	struct bcsim_gpu gpu;
+	const cudaError_t error =
+		value ? bcsim_device_describe(device, &gpu) : cudaErrorInvalidValue;
 
 	if (error)
 		return error;
 	switch (attribute) {
+	case cudaDevAttrMaxThreadsPerBlock:
+		*value = 1024;
+		return cudaSuccess;
+	case cudaDevAttrWarpSize:
+		*value = 32;
+		return cudaSuccess;
+	case cudaDevAttrPciBusId:
+		*value = (int)gpu.pci_bus;
+		return cudaSuccess;
+	case cudaDevAttrPciDomainId:
+		*value = (int)gpu.pci_domain;
+		return cudaSuccess;
+	case cudaDevAttrMultiProcessorCount:
+	case cudaDevAttrCanMapHostMemory:
+	case cudaDevAttrUnifiedAddressing:
+	case cudaDevAttrManagedMemory:
+	case cudaDevAttrMemoryPoolsSupported:
+		*value = 1;
+		return cudaSuccess;
 	case cudaDevAttrComputeMode:
 		*value = exclusive_key ? COMPUTE_MODE_EXCLUSIVE_PROCESS : COMPUTE_MODE_DEFAULT;
 		return cudaSuccess;
 	case cudaDevAttrComputeCapabilityMajor:
 		*value = 9;
 		return cudaSuccess;
+	case cudaDevAttrPciDeviceId:
 	case cudaDevAttrComputeCapabilityMinor:
 		*value = 0;
 		return cudaSuccess;
 	}
 	return cudaErrorInvalidValue;
+}
+
+cudaError_t bcsim_device_bus_id(char *text, int size, int device)
+{
+	struct bcsim_gpu gpu;
+	const cudaError_t error =
+		text && size > 0 ? bcsim_device_describe(device, &gpu) : cudaErrorInvalidValue;
+
+	if (!error)
+		snprintf(text, (size_t)size, "%04X:%02X:00.0", gpu.pci_domain, gpu.pci_bus);
+	return error;
 }
 
 /* An abstract socket name is a lock that leaves no file and that dies with its holder. */
@@ -227,9 +261,10 @@ static cudaError_t ensure_context(int device)
 	if (error)
 		return error;
 	pthread_mutex_lock(&context_lock);
-	if (!context_active(device))
-		devices[device].has_context =
+	if (!devices[device].claimed)
+		devices[device].claimed =
 			!exclusive_key || claim_exclusively(devices[device].index);
+	devices[device].has_context = devices[device].claimed;
 	pthread_mutex_unlock(&context_lock);
 	return context_active(device) ? cudaSuccess : cudaErrorDevicesUnavailable;
 }
@@ -249,6 +284,19 @@ cudaError_t bcsim_device_set(int device)
 	if (!error)
 		current = device;
 	return error;
+}
+
+cudaError_t bcsim_device_reset(int device)
+{
+	const cudaError_t error = check_ordinal(device);
+
+	if (error || !context_active(device))
+		return error;
+	bcsim_device_synchronize(device);
+	memory_free_all(device);
+	devices[device].poison = cudaSuccess;
+	devices[device].has_context = false;
+	return cudaSuccess;
 }
 
 bool context_active(int device)

@@ -23,8 +23,9 @@ struct bcsim_span {
 	char *bytes;
 	enum cudaMemoryType type;
 	int device;
-	size_t size;  /* from here to the end of the allocation */
-	size_t reach; /* the same plus padding, which a kernel can touch unpunished */
+	size_t offset; /* from the start of the allocation */
+	size_t size;   /* from here to the end of the allocation */
+	size_t reach;  /* the same plus padding, which a kernel can touch unpunished */
 };
 
 /* A step on a stream. A graph runs it any number of times; `release` is called once. */
@@ -48,6 +49,7 @@ void *bcsim_clone(const void *bytes, size_t size) __attribute__((returns_nonnull
 pthread_t bcsim_spawn(void *(*main)(void *), void *arg);
 uint64_t bcsim_hash(uint64_t seed, const char *text);
 const char *bcsim_error_string(cudaError_t error);
+const char *bcsim_error_name(cudaError_t error);
 
 /* settings.c. After a rejected setting, every public call fails. */
 void bcsim_reject(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -61,6 +63,8 @@ cudaError_t bcsim_device_get(int *device);
 cudaError_t bcsim_device_set(int device);
 cudaError_t bcsim_device_describe(int device, struct bcsim_gpu *gpu);
 cudaError_t bcsim_device_attribute(int *value, enum cudaDeviceAttr attribute, int device);
+cudaError_t bcsim_device_bus_id(char *text, int size, int device);
+cudaError_t bcsim_device_reset(int device);
 int bcsim_current_device(void);
 cudaError_t bcsim_context_open(int device);
 /* What a faulting kernel does: all later work and calls on the device fail. */
@@ -69,16 +73,22 @@ void bcsim_context_poison(int device, cudaError_t error);
 /* memory.c */
 cudaError_t bcsim_memory_alloc(void **pointer, size_t size, enum cudaMemoryType type);
 cudaError_t bcsim_memory_free(void *pointer, enum cudaMemoryType type);
+cudaError_t bcsim_memory_alloc_on(void **pointer, size_t size, cudaStream_t handle);
+cudaError_t bcsim_memory_free_on(void *pointer, cudaStream_t handle);
+cudaError_t bcsim_memory_register(void *pointer, size_t size);
+cudaError_t bcsim_memory_unregister(void *pointer);
+size_t bcsim_memory_capacity(void);
 cudaError_t bcsim_memory_info(size_t *available, size_t *total);
 struct bcsim_span bcsim_span_find(const void *pointer);
 void bcsim_span_hold(const struct bcsim_span *span);
 void bcsim_span_release(const struct bcsim_span *span);
 
 /* copy.c */
-cudaError_t bcsim_copy(void *to, const void *from, size_t size, enum cudaMemcpyKind kind);
+cudaError_t bcsim_copy(void *to, const void *from, size_t size, enum cudaMemcpyKind kind,
+                       cudaStream_t handle);
 cudaError_t bcsim_copy_async(void *to, const void *from, size_t size, enum cudaMemcpyKind kind,
                              cudaStream_t handle);
-cudaError_t bcsim_fill(void *to, int value, size_t size);
+cudaError_t bcsim_fill(void *to, int value, size_t size, cudaStream_t handle);
 cudaError_t bcsim_fill_async(void *to, int value, size_t size, cudaStream_t handle);
 
 /* stream.c. A `handle` is what the program passed; a `stream` comes from bcsim_stream_find. */
@@ -89,6 +99,14 @@ cudaError_t bcsim_stream_query(cudaStream_t handle);
 cudaError_t bcsim_stream_synchronize(cudaStream_t handle);
 cudaError_t bcsim_device_synchronize(int device);
 int bcsim_stream_device(cudaStream_t stream);
+struct bcsim_stream_facts {
+	int device, priority;
+	unsigned int flags;
+	bool capturing;
+};
+cudaError_t bcsim_stream_describe(cudaStream_t handle, struct bcsim_stream_facts *facts);
+/* It changes nothing but what the stream says of itself. */
+void bcsim_stream_set_priority(cudaStream_t stream, int priority);
 /* Releases the work if it fails. */
 cudaError_t bcsim_stream_submit(cudaStream_t stream, struct bcsim_work work);
 cudaError_t bcsim_stream_mark(cudaStream_t stream, struct bcsim_mark *mark);
@@ -101,6 +119,7 @@ cudaError_t bcsim_event_destroy(cudaEvent_t event);
 cudaError_t bcsim_event_record(cudaEvent_t event, cudaStream_t handle);
 cudaError_t bcsim_event_query(cudaEvent_t event);
 cudaError_t bcsim_event_synchronize(cudaEvent_t event);
+cudaError_t bcsim_event_elapsed(float *ms, cudaEvent_t start, cudaEvent_t end);
 cudaError_t bcsim_event_follow(cudaEvent_t event, cudaStream_t handle);
 
 /* graph.c */

@@ -1,4 +1,5 @@
-/* Capture of one stream into a graph, which is a list of work to replay in order. */
+/* Capture of streams into a graph, which is a list of work to replay in the order of the calls.
+ * That order honours every dependency, and runs no branches side by side. */
 #include "sim/driver/internal.h"
 
 #include <stdatomic.h>
@@ -25,7 +26,8 @@ struct capture {
 	cudaGraph_t graph;
 	enum cudaStreamCaptureMode mode;
 	pthread_t thread;
-	bool ruined;
+	unsigned long number; /* shared by the streams that joined */
+	bool joined, ruined;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -70,6 +72,37 @@ bool bcsim_capturing(cudaStream_t stream)
 
 	pthread_mutex_unlock(&lock);
 	return capturing;
+}
+
+unsigned long capture_number(cudaStream_t stream)
+{
+	pthread_mutex_lock(&lock);
+	const struct capture *capture = *link_to(stream);
+	const unsigned long number = capture ? capture->number : 0;
+
+	pthread_mutex_unlock(&lock);
+	return number;
+}
+
+cudaError_t capture_join(cudaStream_t stream, unsigned long number)
+{
+	pthread_mutex_lock(&lock);
+	struct capture **link = link_to(stream), *origin = captures;
+
+	while (origin && origin->number != number)
+		origin = origin->next;
+	if (origin && !*link && !stream_is_legacy(stream)) {
+		struct capture *branch = bcsim_clone(origin, sizeof(*origin));
+
+		branch->next = NULL;
+		branch->stream = stream;
+		branch->joined = true;
+		*link = branch;
+	}
+	const bool inside = *link && (*link)->number == number;
+
+	pthread_mutex_unlock(&lock);
+	return inside ? cudaSuccess : cudaErrorStreamCaptureIsolation;
 }
 
 bool capture_take(cudaStream_t stream, struct bcsim_work work)
@@ -131,9 +164,13 @@ cudaError_t capture_forbid_unsafe_call(void)
 
 static struct capture *new_capture(cudaStream_t stream, enum cudaStreamCaptureMode mode)
 {
+	static unsigned long last_number;
 	cudaGraph_t graph = bcsim_alloc(sizeof(*graph));
-	const struct capture capture = {
-		.stream = stream, .graph = graph, .mode = mode, .thread = pthread_self()};
+	const struct capture capture = {.stream = stream,
+	                                .graph = graph,
+	                                .mode = mode,
+	                                .thread = pthread_self(),
+	                                .number = ++last_number};
 
 	graph->references = 1;
 	graph->device = bcsim_stream_device(stream);
@@ -163,6 +200,23 @@ cudaError_t bcsim_capture_begin(cudaStream_t handle, enum cudaStreamCaptureMode 
 	return error;
 }
 
+/* Ends the capture on all its streams. False if any of them ruined it. */
+static bool dissolve(unsigned long number)
+{
+	bool intact = true;
+
+	for (struct capture **link = &captures, *each; (each = *link);) {
+		if (each->number != number) {
+			link = &each->next;
+			continue;
+		}
+		intact &= !each->ruined;
+		*link = each->next;
+		free(each);
+	}
+	return intact;
+}
+
 cudaError_t bcsim_capture_end(cudaStream_t handle, cudaGraph_t *graph)
 {
 	cudaStream_t stream;
@@ -172,19 +226,20 @@ cudaError_t bcsim_capture_end(cudaStream_t handle, cudaGraph_t *graph)
 	if (error)
 		return error;
 	pthread_mutex_lock(&lock);
-	struct capture **link = link_to(stream);
-	struct capture *capture = *link;
+	const struct capture *capture = *link_to(stream);
 
-	if (capture)
-		*link = capture->next;
+	if (!capture || capture->joined) {
+		error = capture ? cudaErrorStreamCaptureUnmatched : cudaErrorIllegalState;
+	} else {
+		*graph = capture->graph;
+		error = dissolve(capture->number) ? cudaSuccess : cudaErrorStreamCaptureInvalidated;
+	}
 	pthread_mutex_unlock(&lock);
-	if (!capture)
-		return cudaErrorIllegalState;
-	*graph = capture->ruined ? NULL : capture->graph;
-	if (capture->ruined)
-		release_graph(capture->graph);
-	free(capture);
-	return *graph ? cudaSuccess : cudaErrorStreamCaptureInvalidated;
+	if (error == cudaErrorStreamCaptureInvalidated) {
+		release_graph(*graph);
+		*graph = NULL;
+	}
+	return error;
 }
 
 cudaError_t bcsim_graph_instantiate(cudaGraphExec_t *exec, cudaGraph_t graph)

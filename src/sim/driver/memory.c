@@ -19,6 +19,7 @@ struct allocation {
 	char *address; /* what the program holds */
 	char *bytes;
 	size_t size, padded_size;
+	bool registered; /* the bytes are the program's own */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -31,11 +32,17 @@ static void read_capacity(void)
 	capacity = (size_t)bcsim_setting("BINDCHECK_SIM_MEMORY_MB", 2048, 1L << 20) << 20;
 }
 
-static cudaError_t prepare(int device)
+size_t bcsim_memory_capacity(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, read_capacity);
+	return capacity;
+}
+
+static cudaError_t prepare(int device)
+{
+	bcsim_memory_capacity();
 	return settings_rejected() ? cudaErrorInitializationError : bcsim_context_open(device);
 }
 
@@ -85,13 +92,21 @@ static void drop(struct allocation *allocation)
 		return;
 	if (allocation->type == cudaMemoryTypeDevice)
 		munmap(allocation->address, allocation->padded_size);
-	free(allocation->bytes);
+	if (!allocation->registered)
+		free(allocation->bytes);
 	free(allocation);
 }
 
-cudaError_t bcsim_memory_alloc(void **pointer, size_t size, enum cudaMemoryType type)
+static void enlist(struct allocation *allocation)
 {
-	const int device = bcsim_current_device();
+	pthread_mutex_lock(&lock);
+	allocation->next = allocations;
+	allocations = bcsim_clone(allocation, sizeof(*allocation));
+	pthread_mutex_unlock(&lock);
+}
+
+static cudaError_t allocate(void **pointer, size_t size, enum cudaMemoryType type, int device)
+{
 	const size_t cost = type == cudaMemoryTypeDevice ? size : 0;
 	struct allocation fresh = {.references = 1, .type = type, .device = device, .size = size};
 	cudaError_t error = pointer ? prepare(device) : cudaErrorInvalidValue;
@@ -107,20 +122,30 @@ cudaError_t bcsim_memory_alloc(void **pointer, size_t size, enum cudaMemoryType 
 		refund(device, cost);
 		return cudaErrorMemoryAllocation;
 	}
-	pthread_mutex_lock(&lock);
-	fresh.next = allocations;
-	allocations = bcsim_clone(&fresh, sizeof(fresh));
-	pthread_mutex_unlock(&lock);
+	enlist(&fresh);
 	*pointer = fresh.address;
 	return cudaSuccess;
 }
 
-static struct allocation *unlist(const void *pointer)
+cudaError_t bcsim_memory_alloc(void **pointer, size_t size, enum cudaMemoryType type)
+{
+	return allocate(pointer, size, type, bcsim_current_device());
+}
+
+cudaError_t bcsim_memory_alloc_on(void **pointer, size_t size, cudaStream_t handle)
+{
+	struct bcsim_stream_facts stream;
+	const cudaError_t error = bcsim_stream_describe(handle, &stream);
+
+	return error ? error : allocate(pointer, size, cudaMemoryTypeDevice, stream.device);
+}
+
+static struct allocation *unlist(const void *pointer, bool registered)
 {
 	struct allocation **link = &allocations;
 
 	pthread_mutex_lock(&lock);
-	while (*link && (*link)->address != pointer)
+	while (*link && ((*link)->address != pointer || (*link)->registered != registered))
 		link = &(*link)->next;
 	struct allocation *found = *link;
 
@@ -130,6 +155,25 @@ static struct allocation *unlist(const void *pointer)
 	return found;
 }
 
+/* Work that is queued keeps the bytes alive. */
+static cudaError_t discard(struct allocation *allocation)
+{
+	if (!allocation)
+		return cudaErrorInvalidValue;
+	if (allocation->type == cudaMemoryTypeDevice)
+		refund(allocation->device, allocation->size);
+	drop(allocation);
+	return cudaSuccess;
+}
+
+static struct bcsim_span peek(const void *pointer)
+{
+	const struct bcsim_span span = bcsim_span_find(pointer);
+
+	bcsim_span_release(&span);
+	return span;
+}
+
 /* Freeing waits for the device, so it stalls behind a stuck collective. */
 cudaError_t bcsim_memory_free(void *pointer, enum cudaMemoryType type)
 {
@@ -137,20 +181,65 @@ cudaError_t bcsim_memory_free(void *pointer, enum cudaMemoryType type)
 
 	if (error || !pointer)
 		return error;
-	const struct bcsim_span span = bcsim_span_find(pointer);
+	const struct bcsim_span span = peek(pointer);
+	const bool suits = span.type == type ||
+	                   (span.type == cudaMemoryTypeManaged && type == cudaMemoryTypeDevice);
 
-	bcsim_span_release(&span);
-	error = span.type == type ? bcsim_device_synchronize(span.device) : cudaErrorInvalidValue;
+	error = suits ? bcsim_device_synchronize(span.device) : cudaErrorInvalidValue;
+	return error ? error : discard(unlist(pointer, false));
+}
+
+cudaError_t bcsim_memory_free_on(void *pointer, cudaStream_t handle)
+{
+	struct bcsim_stream_facts stream;
+	const cudaError_t error = bcsim_stream_describe(handle, &stream);
+
+	if (error || !pointer)
+		return error;
+	if (stream.capturing)
+		return cudaErrorStreamCaptureUnsupported;
+	return peek(pointer).type == cudaMemoryTypeDevice ? discard(unlist(pointer, false))
+	                                                  : cudaErrorInvalidValue;
+}
+
+cudaError_t bcsim_memory_register(void *pointer, size_t size)
+{
+	const int device = bcsim_current_device();
+	const cudaError_t error = pointer && size ? prepare(device) : cudaErrorInvalidValue;
+
 	if (error)
 		return error;
-	struct allocation *allocation = unlist(pointer);
-
-	if (!allocation)
-		return cudaErrorInvalidValue;
-	if (type == cudaMemoryTypeDevice)
-		refund(allocation->device, allocation->size);
-	drop(allocation);
+	if (peek(pointer).type || peek((char *)pointer + size - 1).type)
+		return cudaErrorHostMemoryAlreadyRegistered;
+	enlist(&(struct allocation){.references = 1,
+	                            .type = cudaMemoryTypeHost,
+	                            .device = device,
+	                            .address = pointer,
+	                            .bytes = pointer,
+	                            .size = size,
+	                            .padded_size = size,
+	                            .registered = true});
 	return cudaSuccess;
+}
+
+cudaError_t bcsim_memory_unregister(void *pointer)
+{
+	return discard(unlist(pointer, true)) ? cudaErrorHostMemoryNotRegistered : cudaSuccess;
+}
+
+void memory_free_all(int device)
+{
+	pthread_mutex_lock(&lock);
+	for (struct allocation **link = &allocations, *each; (each = *link);) {
+		if (each->device != device) {
+			link = &each->next;
+			continue;
+		}
+		*link = each->next;
+		drop(each);
+	}
+	used[device] = 0;
+	pthread_mutex_unlock(&lock);
 }
 
 cudaError_t bcsim_memory_info(size_t *available, size_t *total)
@@ -185,6 +274,7 @@ struct bcsim_span bcsim_span_find(const void *pointer)
 			.bytes = each->bytes + offset,
 			.type = each->type,
 			.device = each->device,
+			.offset = offset,
 			.size = offset < each->size ? each->size - offset : 0,
 			.reach = each->padded_size - offset,
 		};

@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+/* As on a GPU, a launch holds the host once this many are waiting on the stream. */
+#define QUEUE_DEPTH 16384
+
 enum stream_kind {
 	NON_BLOCKING,
 	BLOCKING,
@@ -20,7 +23,7 @@ struct step {
 struct CUstream_st {
 	cudaStream_t next;
 	enum stream_kind kind;
-	int device;
+	int device, priority;
 	pthread_t owner; /* of a per-thread stream */
 	bool destroyed, has_thread;
 	struct step *first, **last;
@@ -137,6 +140,7 @@ static cudaStream_t obtain(enum stream_kind kind, int device)
 		streams = stream;
 	}
 	stream->kind = kind;
+	stream->priority = 0;
 	stream->owner = pthread_self();
 	stream->destroyed = false;
 	return stream;
@@ -211,6 +215,27 @@ int bcsim_stream_device(cudaStream_t stream)
 	return stream->device;
 }
 
+cudaError_t bcsim_stream_describe(cudaStream_t handle, struct bcsim_stream_facts *facts)
+{
+	cudaStream_t stream;
+	const cudaError_t error = bcsim_stream_find(handle, bcsim_current_device(), &stream);
+
+	if (!error)
+		*facts = (struct bcsim_stream_facts){
+			.device = stream->device,
+			.priority = stream->priority,
+			.flags = stream->kind == NON_BLOCKING ? cudaStreamNonBlocking
+		                                              : cudaStreamDefault,
+			.capturing = bcsim_capturing(stream),
+		};
+	return error;
+}
+
+void bcsim_stream_set_priority(cudaStream_t stream, int priority)
+{
+	stream->priority = priority;
+}
+
 cudaError_t bcsim_stream_submit(cudaStream_t stream, struct bcsim_work work)
 {
 	if (capture_take(stream, work))
@@ -222,6 +247,8 @@ cudaError_t bcsim_stream_submit(cudaStream_t stream, struct bcsim_work work)
 		return error;
 	}
 	pthread_mutex_lock(&lock);
+	if (stream->submitted - stream->completed >= QUEUE_DEPTH)
+		wait_locked((struct bcsim_mark){stream, stream->completed + QUEUE_DEPTH / 16});
 	push_implicit_waits(stream);
 	push(stream, (struct step){.work = work});
 	pthread_mutex_unlock(&lock);

@@ -55,48 +55,76 @@ uint64_t bcsim_hash(uint64_t seed, const char *text)
 	return hash;
 }
 
+#define ERROR(code, words)                                  \
+	{                                                   \
+		.error = code, .name = #code, .text = words \
+	}
+
 /* The real runtime's words, since log rules match on them. */
+static const struct error_words {
+	cudaError_t error;
+	const char *name, *text;
+} errors[] = {
+	ERROR(cudaSuccess, "no error"),
+	ERROR(cudaErrorInvalidValue, "invalid argument"),
+	ERROR(cudaErrorMemoryAllocation, "out of memory"),
+	ERROR(cudaErrorInitializationError, "initialization error"),
+	ERROR(cudaErrorStubLibrary, "CUDA driver is a stub library"),
+	ERROR(cudaErrorInsufficientDriver,
+              "CUDA driver version is insufficient for CUDA runtime version"),
+	ERROR(cudaErrorDevicesUnavailable, "CUDA-capable device(s) is/are busy or unavailable"),
+	ERROR(cudaErrorNoDevice, "no CUDA-capable device is detected"),
+	ERROR(cudaErrorInvalidDevice, "invalid device ordinal"),
+	ERROR(cudaErrorECCUncorrectable, "uncorrectable ECC error encountered"),
+	ERROR(cudaErrorPeerAccessUnsupported,
+              "peer access is not supported between these two devices"),
+	ERROR(cudaErrorNvlinkUncorrectable,
+              "uncorrectable NVLink error detected during the execution"),
+	ERROR(cudaErrorInvalidResourceHandle, "invalid resource handle"),
+	ERROR(cudaErrorIllegalState, "the operation cannot be performed in the present state"),
+	ERROR(cudaErrorNotReady, "device not ready"),
+	ERROR(cudaErrorIllegalAddress, "an illegal memory access was encountered"),
+	ERROR(cudaErrorPeerAccessAlreadyEnabled, "peer access is already enabled"),
+	ERROR(cudaErrorPeerAccessNotEnabled, "peer access has not been enabled"),
+	ERROR(cudaErrorHostMemoryAlreadyRegistered,
+              "part or all of the requested memory range is already mapped"),
+	ERROR(cudaErrorHostMemoryNotRegistered,
+              "pointer does not correspond to a registered memory region"),
+	ERROR(cudaErrorNotPermitted, "operation not permitted"),
+	ERROR(cudaErrorNotSupported, "operation not supported"),
+	ERROR(cudaErrorSystemNotReady, "system not yet initialized"),
+	ERROR(cudaErrorSystemDriverMismatch,
+              "system has unsupported display driver / cuda driver combination"),
+	ERROR(cudaErrorStreamCaptureUnsupported,
+              "operation not permitted when stream is capturing"),
+	ERROR(cudaErrorStreamCaptureInvalidated,
+              "operation failed due to a previous error during capture"),
+	ERROR(cudaErrorStreamCaptureUnmatched,
+              "capture was not ended in the same stream as it began"),
+	ERROR(cudaErrorStreamCaptureIsolation,
+              "dependency created on uncaptured work in another stream"),
+	ERROR(cudaErrorStreamCaptureImplicit,
+              "operation would make the legacy stream depend on a capturing blocking stream"),
+	ERROR(cudaErrorUnknown, "unknown error"),
+};
+
+static const struct error_words *words_for(cudaError_t error)
+{
+	static const struct error_words unknown = {.name = "unrecognized error code",
+	                                           .text = "unrecognized error code"};
+
+	for (size_t i = 0; i < LENGTH(errors); i++)
+		if (errors[i].error == error)
+			return &errors[i];
+	return &unknown;
+}
+
 const char *bcsim_error_string(cudaError_t error)
 {
-	static const struct {
-		cudaError_t error;
-		const char *text;
-	} strings[] = {
-		{cudaSuccess, "no error"},
-		{cudaErrorInvalidValue, "invalid argument"},
-		{cudaErrorMemoryAllocation, "out of memory"},
-		{cudaErrorInitializationError, "initialization error"},
-		{cudaErrorStubLibrary, "CUDA driver is a stub library"},
-		{cudaErrorInsufficientDriver,
-	         "CUDA driver version is insufficient for CUDA runtime version"},
-		{cudaErrorDevicesUnavailable, "CUDA-capable device(s) is/are busy or unavailable"},
-		{cudaErrorNoDevice, "no CUDA-capable device is detected"},
-		{cudaErrorInvalidDevice, "invalid device ordinal"},
-		{cudaErrorECCUncorrectable, "uncorrectable ECC error encountered"},
-		{cudaErrorPeerAccessUnsupported,
-	         "peer access is not supported between these two devices"},
-		{cudaErrorNvlinkUncorrectable,
-	         "uncorrectable NVLink error detected during the execution"},
-		{cudaErrorInvalidResourceHandle, "invalid resource handle"},
-		{cudaErrorIllegalState, "the operation cannot be performed in the present state"},
-		{cudaErrorNotReady, "device not ready"},
-		{cudaErrorIllegalAddress, "an illegal memory access was encountered"},
-		{cudaErrorNotPermitted, "operation not permitted"},
-		{cudaErrorNotSupported, "operation not supported"},
-		{cudaErrorSystemNotReady, "system not yet initialized"},
-		{cudaErrorSystemDriverMismatch,
-	         "system has unsupported display driver / cuda driver combination"},
-		{cudaErrorStreamCaptureUnsupported,
-	         "operation not permitted when stream is capturing"},
-		{cudaErrorStreamCaptureInvalidated,
-	         "operation failed due to a previous error during capture"},
-		{cudaErrorStreamCaptureImplicit,
-	         "operation would make the legacy stream depend on a capturing blocking stream"},
-		{cudaErrorUnknown, "unknown error"},
-	};
+	return words_for(error)->text;
+}
 
-	for (size_t i = 0; i < LENGTH(strings); i++)
-		if (strings[i].error == error)
-			return strings[i].text;
-	return "unrecognized error code";
+const char *bcsim_error_name(cudaError_t error)
+{
+	return words_for(error)->name;
 }

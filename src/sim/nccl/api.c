@@ -94,6 +94,27 @@ static ncclResult_t move_data(const char *name, struct request request)
 	return bcsim_call_leave((int)result);
 }
 
+/* Gather and scatter are sends and receives, as in NCCL. `own` is this rank's part of the root's
+ * `whole`, and `own_way` says which way it travels. */
+static ncclResult_t enqueue_rooted(struct request own, enum function own_way, const void *whole)
+{
+	struct request part = own;
+	ncclResult_t result = comm_check_ready(own.comm);
+
+	own.function = own_way;
+	if (result || (result = enqueue(&own)) || own.root != own.comm->mesh.rank)
+		return result;
+	part.function = own_way == FUNCTION_SEND ? FUNCTION_RECV : FUNCTION_SEND;
+	for (part.root = 0; part.root < own.comm->mesh.size && !result; part.root++) {
+		char *block = (char *)whole + (size_t)part.root * own.count * type_size(own.type);
+
+		part.send = own_way == FUNCTION_SEND ? NULL : block;
+		part.receive = own_way == FUNCTION_SEND ? block : NULL;
+		result = enqueue(&part);
+	}
+	return result;
+}
+
 const char *ncclGetErrorString(ncclResult_t result)
 {
 	static const char *const strings[] = {
@@ -137,6 +158,44 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int size, ncclUniqueId id,
                                     ncclConfig_t *config)
 {
 	return CALL(GROUPED(lifecycle_init(__func__, comm, size, &id, rank, config)));
+}
+
+ncclResult_t ncclCommInitRankScalable(ncclComm_t *comm, int size, int rank, int id_count,
+                                      ncclUniqueId *ids, ncclConfig_t *config)
+{
+	return CALL(id_count > 0 && ids
+	                    ? GROUPED(lifecycle_init(__func__, comm, size, ids, rank, config))
+	                    : FAIL(ncclInvalidArgument,
+	                           "improper usage of ncclCommInitRank: nId = %d, nranks=%d",
+	                           id_count, size));
+}
+
+ncclResult_t ncclCommInitAll(ncclComm_t *comms, int count, const int *devices)
+{
+	return CALL(GROUPED(lifecycle_init_all(comms, count, devices)));
+}
+
+ncclResult_t ncclMemAlloc(void **pointer, size_t size)
+{
+	return SIZED_CALL(size, from_cuda(bcsim_memory_alloc(pointer, size, cudaMemoryTypeDevice)));
+}
+
+ncclResult_t ncclMemFree(void *pointer)
+{
+	return CALL(from_cuda(bcsim_memory_free(pointer, cudaMemoryTypeDevice)));
+}
+
+/* A window is registered like any buffer. Its type's tag differs between NCCL versions. */
+SIM_EXPORT(ncclResult_t, ncclCommWindowRegister,
+           (ncclComm_t comm, void *buffer, size_t size, void **window, int flags))
+{
+	(void)flags;
+	return ncclCommRegister(comm, buffer, size, window);
+}
+
+SIM_EXPORT(ncclResult_t, ncclCommWindowDeregister, (ncclComm_t comm, void *window))
+{
+	return ncclCommDeregister(comm, window);
 }
 
 ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t *child,
@@ -223,6 +282,38 @@ ncclResult_t ncclBroadcast(const void *send, void *receive, size_t count, ncclDa
 {
 	return move_data(__func__, (struct request){FUNCTION_BROADCAST, send, receive, count, type,
 	                                            ncclSum, root, comm, stream});
+}
+
+ncclResult_t ncclBcast(void *buffer, size_t count, ncclDataType_t type, int root, ncclComm_t comm,
+                       cudaStream_t stream)
+{
+	return ncclBroadcast(buffer, buffer, count, type, root, comm, stream);
+}
+
+ncclResult_t ncclGather(const void *send, void *receive, size_t count, ncclDataType_t type,
+                        int root, ncclComm_t comm, cudaStream_t stream)
+{
+	const struct request own = {.send = send,
+	                            .count = count,
+	                            .type = type,
+	                            .root = root,
+	                            .comm = comm,
+	                            .stream = stream};
+
+	return CALL(GROUPED(HOLDING(comm, enqueue_rooted(own, FUNCTION_SEND, receive))));
+}
+
+ncclResult_t ncclScatter(const void *send, void *receive, size_t count, ncclDataType_t type,
+                         int root, ncclComm_t comm, cudaStream_t stream)
+{
+	const struct request own = {.receive = receive,
+	                            .count = count,
+	                            .type = type,
+	                            .root = root,
+	                            .comm = comm,
+	                            .stream = stream};
+
+	return CALL(GROUPED(HOLDING(comm, enqueue_rooted(own, FUNCTION_RECV, send))));
 }
 
 ncclResult_t ncclReduce(const void *send, void *receive, size_t count, ncclDataType_t type,

@@ -133,6 +133,44 @@ ncclResult_t lifecycle_init(const char *call, ncclComm_t *handle, int size, cons
 	return ncclSuccess;
 }
 
+static ncclResult_t check_device_list(const int *devices, int count)
+{
+	int visible;
+	const ncclResult_t result = from_cuda(bcsim_device_count(&visible));
+
+	for (int i = 0; !result && i < count; i++) {
+		const int device = devices ? devices[i] : i;
+
+		if (device < 0 || device >= visible)
+			return FAIL(ncclInvalidArgument, "Invalid device %d (totalnDev=%d)", device,
+			            visible);
+		for (int earlier = 0; devices && earlier < i; earlier++)
+			if (devices[earlier] == device && !comm_parameters()->multi_rank_gpu)
+				return ncclInvalidUsage;
+	}
+	return result;
+}
+
+ncclResult_t lifecycle_init_all(ncclComm_t *handles, int count, const int *devices)
+{
+	const int callers_device = bcsim_current_device();
+	ncclUniqueId id;
+	ncclResult_t result;
+
+	if (!handles || count < 1)
+		return FAIL(ncclInvalidArgument, "Invalid device count requested : %d", count);
+	if ((result = check_device_list(devices, count)) || (result = bootstrap_create(&id)))
+		return result;
+	for (int i = 0; i < count && !result; i++) {
+		result = from_cuda(bcsim_device_set(devices ? devices[i] : i));
+		if (!result)
+			result =
+				lifecycle_init("ncclCommInitAll", &handles[i], count, &id, i, NULL);
+	}
+	bcsim_device_set(callers_device);
+	return result;
+}
+
 /* Ranks of one colour are ordered by key, then by their rank in the parent. */
 static int rank_in_child(const struct ballot *ballots, int count, int voter)
 {

@@ -6,6 +6,7 @@
 
 ncclResult_t lifecycle_init(const char *call, ncclComm_t *handle, int size, const ncclUniqueId *id,
                             int rank, const ncclConfig_t *config);
+ncclResult_t lifecycle_init_all(ncclComm_t *handles, int count, const int *devices);
 ncclResult_t lifecycle_split(ncclComm_t parent, int color, int key, ncclComm_t *handle,
                              const ncclConfig_t *config);
 ncclResult_t lifecycle_finalize(ncclComm_t comm);

@@ -1,0 +1,225 @@
+/* The runtime's calls about devices. */
+#include "sim/runtime/runtime.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+#define MOST_PEERS 1024
+
+/* The fields that the simulator has an answer for. The rest are 0. */
+struct cudaDeviceProp {
+	char name[256];
+	CUuuid uuid;
+	char luid[12];
+	size_t totalGlobalMem, sharedMemPerBlock;
+	int regsPerBlock, warpSize;
+	size_t memPitch;
+	int maxThreadsPerBlock, maxThreadsDim[3], maxGridSize[3];
+	size_t totalConstMem;
+	int major, minor;
+	size_t textureAlignments[2];
+#if CUDA_VERSION < 13000
+	int deviceOverlap, multiProcessorCount, kernelExecTimeoutEnabled, integrated;
+	int canMapHostMemory, computeMode, textureLimits[42];
+#else
+	int multiProcessorCount, integrated, canMapHostMemory, textureLimits[41];
+#endif
+	size_t surfaceAlignment;
+	int concurrentKernels, ECCEnabled, pciBusID, pciDeviceID, pciDomainID;
+	int tccDriver, asyncEngineCount, unifiedAddressing;
+};
+#define PROPERTIES_BYTES (CUDA_VERSION < 13000 ? 1032 : 1008)
+
+static cudaError_t get_properties(struct cudaDeviceProp *properties, int device, size_t size)
+{
+	struct bcsim_gpu gpu;
+	const cudaError_t error =
+		properties ? bcsim_device_describe(device, &gpu) : cudaErrorInvalidValue;
+
+	if (error)
+		return error;
+	const struct {
+		enum cudaDeviceAttr attribute;
+		int *field;
+	} fields[] = {
+		{cudaDevAttrWarpSize, &properties->warpSize},
+		{cudaDevAttrMaxThreadsPerBlock, &properties->maxThreadsPerBlock},
+		{cudaDevAttrComputeCapabilityMajor, &properties->major},
+		{cudaDevAttrComputeCapabilityMinor, &properties->minor},
+		{cudaDevAttrMultiProcessorCount, &properties->multiProcessorCount},
+		{cudaDevAttrCanMapHostMemory, &properties->canMapHostMemory},
+		{cudaDevAttrPciBusId, &properties->pciBusID},
+		{cudaDevAttrPciDomainId, &properties->pciDomainID},
+		{cudaDevAttrUnifiedAddressing, &properties->unifiedAddressing},
+	};
+
+	memset(properties, 0, size);
+	snprintf(properties->name, sizeof(properties->name), "Simulated GPU");
+	properties->uuid = gpu.uuid;
+	properties->totalGlobalMem = bcsim_memory_capacity();
+	for (size_t i = 0; i < LENGTH(fields); i++)
+		bcsim_device_attribute(fields[i].field, fields[i].attribute, device);
+	return cudaSuccess;
+}
+
+static cudaError_t give(int *output, int value)
+{
+	if (!output)
+		return cudaErrorInvalidValue;
+	*output = value;
+	return cudaSuccess;
+}
+
+static cudaError_t find_by_bus_id(int *device, const char *bus_id)
+{
+	char known[16];
+
+	if (!bus_id)
+		return cudaErrorInvalidValue;
+	for (int each = 0; !bcsim_device_bus_id(known, sizeof(known), each); each++)
+		if (strcasecmp(known, bus_id) == 0)
+			return give(device, each);
+	return cudaErrorInvalidDevice;
+}
+
+static cudaError_t get_priority_range(int *least, int *greatest)
+{
+	give(least, 0);
+	give(greatest, HIGHEST_PRIORITY);
+	return cudaSuccess;
+}
+
+static cudaError_t can_access_peer(int *can, int device, int peer)
+{
+	struct bcsim_gpu gpu;
+	cudaError_t error = bcsim_device_describe(device, &gpu);
+
+	if (error || (error = bcsim_device_describe(peer, &gpu)))
+		return error;
+	return give(can, device != peer);
+}
+
+/* Every GPU can reach every other one's memory anyway. */
+static cudaError_t set_peer_access(int peer, bool enable)
+{
+	static atomic_bool enabled[MOST_PEERS][MOST_PEERS];
+	const int device = bcsim_current_device();
+	cudaError_t error = peer == device ? cudaErrorInvalidDevice : bcsim_context_open(device);
+
+	if (error || (error = bcsim_context_open(peer)))
+		return error;
+	if (atomic_exchange(&enabled[device][peer], enable) != enable)
+		return cudaSuccess;
+	return enable ? cudaErrorPeerAccessAlreadyEnabled : cudaErrorPeerAccessNotEnabled;
+}
+
+cudaError_t cudaRuntimeGetVersion(int *version)
+{
+	return RUNTIME_CALL(give(version, CUDA_VERSION));
+}
+
+cudaError_t cudaDriverGetVersion(int *version)
+{
+	return RUNTIME_CALL(give(version, 13000));
+}
+
+cudaError_t cudaGetDeviceCount(int *count)
+{
+	return RUNTIME_CALL(bcsim_device_count(count));
+}
+
+cudaError_t cudaGetDevice(int *device)
+{
+	return RUNTIME_CALL(bcsim_device_get(device));
+}
+
+cudaError_t cudaSetDevice(int device)
+{
+	return RUNTIME_CALL(bcsim_device_set(device));
+}
+
+cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attribute, int device)
+{
+	return RUNTIME_CALL(bcsim_device_attribute(value, attribute, device));
+}
+
+cudaError_t cudaDeviceSynchronize(void)
+{
+	return RUNTIME_CALL(bcsim_device_synchronize(bcsim_current_device()));
+}
+
+/* The flags say how the host waits, which changes no result. */
+cudaError_t cudaSetDeviceFlags(unsigned int flags)
+{
+	(void)flags;
+	return RUNTIME_CALL(bcsim_context_open(bcsim_current_device()));
+}
+
+cudaError_t cudaInitDevice(int device, unsigned int device_flags, unsigned int flags)
+{
+	(void)device_flags, (void)flags;
+	return RUNTIME_CALL(bcsim_context_open(device));
+}
+
+cudaError_t cudaDeviceReset(void)
+{
+	return RUNTIME_CALL(bcsim_device_reset(bcsim_current_device()));
+}
+
+#if CUDA_VERSION < 13000
+/* The headers of CUDA 12 call this one. The plain name takes an older and shorter struct. */
+SIM_EXPORT(cudaError_t, cudaGetDeviceProperties_v2,
+           (struct cudaDeviceProp * properties, int device))
+{
+	return NAMED_RUNTIME_CALL("cudaGetDeviceProperties", 0,
+	                          get_properties(properties, device, PROPERTIES_BYTES));
+}
+#endif
+
+cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int device)
+{
+	return RUNTIME_CALL(get_properties(
+		properties, device, CUDA_VERSION < 13000 ? sizeof(*properties) : PROPERTIES_BYTES));
+}
+
+cudaError_t cudaDeviceGetPCIBusId(char *text, int size, int device)
+{
+	return RUNTIME_CALL(bcsim_device_bus_id(text, size, device));
+}
+
+cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *bus_id)
+{
+	return RUNTIME_CALL(find_by_bus_id(device, bus_id));
+}
+
+cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest)
+{
+	return RUNTIME_CALL(get_priority_range(least, greatest));
+}
+
+cudaError_t cudaDeviceCanAccessPeer(int *can, int device, int peer)
+{
+	return RUNTIME_CALL(can_access_peer(can, device, peer));
+}
+
+cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned int flags)
+{
+	return RUNTIME_CALL(flags ? cudaErrorInvalidValue : set_peer_access(peer, true));
+}
+
+cudaError_t cudaDeviceDisablePeerAccess(int peer)
+{
+	return RUNTIME_CALL(set_peer_access(peer, false));
+}
+
+/* As on a GPU with no profiler attached, these do nothing. */
+cudaError_t cudaProfilerStart(void)
+{
+	return RUNTIME_CALL(cudaSuccess);
+}
+
+cudaError_t cudaProfilerStop(void)
+{
+	return RUNTIME_CALL(cudaSuccess);
+}

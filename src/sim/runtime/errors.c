@@ -1,0 +1,64 @@
+/* What each thread remembers of its errors. */
+#include "sim/runtime/runtime.h"
+
+const char bindcheckSimulator[] = "libcudart";
+
+static _Thread_local cudaError_t last_error, unnoticed, refusal;
+static _Thread_local bool in_host_function;
+
+bool runtime_enter(const char *name, size_t bytes)
+{
+	refusal = in_host_function ? cudaErrorNotPermitted : unnoticed;
+	unnoticed = cudaSuccess;
+	return bcsim_call_enter(&(struct bcsim_call){.name = name, .bytes = bytes}) && !refusal;
+}
+
+cudaError_t runtime_leave(cudaError_t error)
+{
+	error = bcsim_call_leave((int)(refusal ? refusal : error));
+	if (error && error != cudaErrorNotReady)
+		last_error = error;
+	return error;
+}
+
+void runtime_set_in_host_function(bool inside)
+{
+	in_host_function = inside;
+}
+
+void runtime_insist(cudaError_t error)
+{
+	unnoticed = error;
+}
+
+static cudaError_t read_last_error(bool clear)
+{
+	const cudaError_t error = last_error;
+
+	unnoticed = cudaSuccess;
+	if (clear)
+		last_error = cudaSuccess;
+	return error;
+}
+
+cudaError_t cudaGetLastError(void)
+{
+	return CALL(read_last_error(true));
+}
+
+cudaError_t cudaPeekAtLastError(void)
+{
+	return CALL(read_last_error(false));
+}
+
+const char *cudaGetErrorString(cudaError_t error)
+{
+	(void)CALL(cudaSuccess);
+	return bcsim_error_string(error);
+}
+
+const char *cudaGetErrorName(cudaError_t error)
+{
+	(void)CALL(cudaSuccess);
+	return bcsim_error_name(error);
+}

@@ -1,0 +1,27 @@
+/* libcudart is a thin layer over the GPUs in libcuda. It is built once for each CUDA_VERSION. */
+#ifndef BINDCHECK_SIM_RUNTIME_H
+#define BINDCHECK_SIM_RUNTIME_H
+
+#include "sim/driver/driver.h"
+#include "sim/driver/fault.h"
+#include "sim/exports.h"
+
+#ifndef CUDA_VERSION
+#define CUDA_VERSION 13000
+#endif
+#define HIGHEST_PRIORITY (-5)
+
+/* The result of `work`, run as the public call `call`. */
+#define NAMED_RUNTIME_CALL(call, size, work) \
+	runtime_leave(runtime_enter(call, size) ? (work) : cudaSuccess)
+#define SIZED_RUNTIME_CALL(size, work) NAMED_RUNTIME_CALL(__func__, size, work)
+#define RUNTIME_CALL(work) SIZED_RUNTIME_CALL(0, work)
+
+/* errors.c. runtime_enter returns whether the call should do its work. */
+bool runtime_enter(const char *name, size_t bytes);
+cudaError_t runtime_leave(cudaError_t error);
+void runtime_set_in_host_function(bool inside);
+/* Makes the thread's next call fail too, unless the program first asks for the last error. */
+void runtime_insist(cudaError_t error);
+
+#endif
