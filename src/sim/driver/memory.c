@@ -29,7 +29,7 @@ static size_t capacity;
 
 static void read_capacity(void)
 {
-	capacity = (size_t)bcsim_setting("BINDCHECK_SIM_MEMORY_MB", 2048, 1L << 20) << 20;
+	capacity = (size_t)bcsim_setting("BINDCHECK_SIM_MEMORY_MB", 16384, 1L << 20) << 20;
 }
 
 size_t bcsim_memory_capacity(void)

@@ -21,9 +21,9 @@ struct cudaDeviceProp {
 	size_t textureAlignments[2];
 #if CUDA_VERSION < 13000
 	int deviceOverlap, multiProcessorCount, kernelExecTimeoutEnabled, integrated;
-	int canMapHostMemory, computeMode, textureLimits[42];
+	int canMapHostMemory, computeMode, textureLimits[40];
 #else
-	int multiProcessorCount, integrated, canMapHostMemory, textureLimits[41];
+	int multiProcessorCount, integrated, canMapHostMemory, textureLimits[39];
 #endif
 	size_t surfaceAlignment;
 	int concurrentKernels, ECCEnabled, pciBusID, pciDeviceID, pciDomainID;
