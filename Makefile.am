@@ -26,6 +26,7 @@ include src/report/local.mk
 include src/cli/local.mk
 include src/explain/local.mk
 include src/sim/local.mk
+include src/trace/local.mk
 include src/oracle/local.mk
 include examples/local.mk
 include tests/local.mk
