@@ -1,4 +1,4 @@
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src $(JANSSON_CFLAGS) $(XML_CFLAGS) $(HWLOC_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src $(JANSSON_CFLAGS) $(XML_CFLAGS) $(NETTLE_CFLAGS) $(HWLOC_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wundef -Wvla $(WERROR_CFLAGS)
 ARFLAGS = cr
@@ -23,11 +23,13 @@ include src/diagnose/local.mk
 include src/isolate/local.mk
 include src/coordinator/local.mk
 include src/report/local.mk
+include src/selftest/local.mk
 include src/cli/local.mk
 include src/explain/local.mk
 include src/sim/local.mk
 include src/trace/local.mk
 include src/oracle/local.mk
 include examples/local.mk
+include man/local.mk
 include tests/local.mk
 include build-aux/local.mk

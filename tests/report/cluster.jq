@@ -32,7 +32,7 @@ def link($scope; $ranks; $busbw; $slow): {
 	checks: [$checks[] | {
 		name: ., status: "pass", seconds: 0.25, hazard: false, expectations: 8, message: null
 	} + ({
-		"reduce.all-reduce": {status: "fail", message: $seen, skipped_cases: 10},
+		"reduce.all-reduce": {status: "fail", message: $seen, skipped_cases: 10, rounds: 2},
 		"binding.unique-device": {message: "\($hosts * 8) ranks have a GPU each"},
 		"barrier.before-set-device": {
 			status: "exposed", hazard: true, twin: "barrier.after-set-device",
@@ -64,12 +64,15 @@ def link($scope; $ranks; $busbw; $slow): {
 		cause: "rank-missing", severity: "error", owner: "unknown", check: "barrier.holds",
 		checks: ["barrier.holds"], ranks: [$culprit], hosts: [$bad | host],
 		message: "rank \($culprit) never entered ncclAllReduce 7",
-		fix: "Look for Xid lines in that host's kernel log.", evidence: []
+		fix: "Look for Xid lines in that host's kernel log.", evidence: [],
+		device: 3, bus_id: "0000:13:00.0", consequences: null, confirm: null
 	}],
 	barrier_order: null,
 	warnings: [{rank: 1, check: "barrier.holds", line: "NCCL WARN link flapped", count: 2}],
 	settings: [{name: "NCCL_DEBUG", value: "WARN", check: null}],
 	notes: [],
+	input: {files: 1, lines: 9, bytes: 800},
+	harmless: [{reason: "an optional plugin is absent", evidence: "job.log:1: No plugin", count: 1}],
 	links: [
 		link("job"; [range($hosts * 8)]; 38; false),
 		(range($hosts) | link("host"; ranks_of; 200 + . % 7 * 5; false)),
@@ -86,6 +89,7 @@ def link($scope; $ranks; $busbw; $slow): {
 			{groups: [[0, $bad], [1, $bad - 1] | group($bad)]}
 		]
 	},
+	selftest: {faults: 0, caught: 0, culprits: 0, named: 0, healthy_runs: 0, false_alarms: 0},
 	good_hosts: ([range(1; $hosts)] - [$bad] | map(host)),
 	bad_hosts: [$bad | host]
 }
