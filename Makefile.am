@@ -28,6 +28,7 @@ include src/cli/local.mk
 include src/explain/local.mk
 include src/sim/local.mk
 include src/trace/local.mk
+include src/watch/local.mk
 include src/oracle/local.mk
 include examples/local.mk
 include man/local.mk

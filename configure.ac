@@ -26,6 +26,7 @@ PKG_CHECK_MODULES([XML], [mxml >= 3.0])
 PKG_CHECK_MODULES([NETTLE], [nettle >= 3.4])
 PKG_CHECK_MODULES([PCRE2], [libpcre2-8])
 PKG_CHECK_MODULES([ARCHIVE], [libarchive])
+PKG_CHECK_MODULES([DW], [libdw])
 PKG_CHECK_MODULES([CHECK], [check >= 0.11], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 BC_MPICH

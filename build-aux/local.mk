@@ -13,7 +13,7 @@ include tests/install/local.mk
 test-programs: all
 	@test -n '$(CHECK_LIBS)' || \
 		{ echo 'The unit tests need Check.' >&2; exit 1; }
-	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
+	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS) $(check_SCRIPTS)
 print-test-logs:
 	@echo $(TEST_LOGS)
 print-compile-flags:

@@ -5,4 +5,5 @@ dist_examples_DATA = \
 	%D%/kubernetes-init-container.yaml \
 	%D%/kubernetes-job.yaml
 
+include examples/mistakes/local.mk
 include tests/cluster/local.mk

@@ -2,3 +2,4 @@ include tests/cli/local.mk
 include tests/report/local.mk
 include tests/explain/local.mk
 include tests/unit/local.mk
+include tests/watch/local.mk

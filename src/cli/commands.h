@@ -11,6 +11,7 @@ int command_list(struct options *options);
 int command_selftest(struct options *options);
 int command_report(struct options *options);
 int command_explain(struct options *options);
+int command_watch(struct options *options);
 int command_sim(struct options *options);
 
 /* Prints the message, once for a whole job, and returns EXIT_USAGE. */

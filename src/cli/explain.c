@@ -6,6 +6,8 @@
 #include "util/lines.h"
 #include "util/process.h"
 #include "util/text.h"
+#include "watch/folder.h"
+#include "watch/protocol.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -113,6 +115,14 @@ static int explain(char *helper, const struct options *options, const struct run
 	return listener->on_record(listener->self, record, true) || code ? code : EXIT_UNTESTED;
 }
 
+static const char *helper_for(const struct options *options)
+{
+	for (int i = 0; i < options->operand_count; i++)
+		if (path_has_traces(options->operands[i]))
+			return HELPER_WATCH;
+	return HELPER_EXPLAIN;
+}
+
 int command_explain(struct options *options)
 {
 	struct outputs outputs;
@@ -128,7 +138,7 @@ int command_explain(struct options *options)
 		problem = outputs_open(&outputs, options);
 	if (problem)
 		return refuse_usage("%s", problem);
-	AUTO_TEXT helper = helper_require(HELPER_EXPLAIN);
+	AUTO_TEXT helper = helper_require(helper_for(options));
 	const struct run_listener listener = outputs_listener(&outputs);
 
 	return helper ? explain(helper, options, &listener) : EXIT_UNTESTED;

@@ -24,6 +24,8 @@ static const struct command commands[] = {
          command_report},
 	{"explain", "[FILE|DIR|-]...", "Find the root cause in a job's logs", FOR_EXPLAIN,
          command_explain},
+	{"watch", "[OPTION]... -- COMMAND", "Check your own program as it runs", FOR_WATCH,
+         command_watch},
 	{"sim", "[--gpus N] -- COMMAND", "Run your own program on simulated GPUs", FOR_SIM,
          command_sim},
 };
