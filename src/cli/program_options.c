@@ -2,6 +2,18 @@
 #include "cli/option_table.h"
 
 static const struct option_spec specs[] = {
+	{"--kill", 0, NULL, INTO(value_switch, program.kill), FOR_WATCH,
+         "end the job at the first error"},
+	{"--timeout", 'T', "SECONDS", INTO(value_seconds, job.timeout), FOR_WATCH,
+         "longest wait for a rank (default: 600)"},
+	{"--dir", 0, "FOLDER", INTO(value_text, program.dir), FOR_WATCH,
+         "copy the traces here, for other hosts and explain"},
+	{"--buffer", 0, "MIB", INTO(value_count, program.buffer), FOR_WATCH,
+         "most trace memory for each process (default: 20)"},
+	{"--share-gpu", 0, NULL, INTO(value_switch, job.share_gpu), FOR_WATCH,
+         "ranks are meant to share GPUs"},
+	{"--strict", 0, NULL, INTO(value_switch, strict), FOR_WATCH,
+         "warnings fail too, and gaps in the trace exit with 3"},
 	{"--gpus", 0, "N", INTO(value_count, program.gpus), FOR_SIM,
          "simulate N GPUs on this host (default: 4)"},
 	{"--libdir", 0, NULL, INTO(value_switch, program.libdir), FOR_SIM,

@@ -5,8 +5,10 @@
 #include <stdbool.h>
 
 struct program_options {
-	bool libdir;
-	int gpus; /* 0 if not given */
+	bool libdir, kill;
+	const char *dir;
+	int buffer; /* in MiB; 0 if not given */
+	int gpus;   /* 0 if not given */
 };
 
 #endif

@@ -24,7 +24,7 @@ struct trace_status {
 	/* Microseconds since 1970; 0 if it has not happened. */
 	int64_t watch_began, updated, ended, signalled;
 	uint32_t now; /* trace_clock() at `updated` */
-	uint8_t stopped, watch_over, replaced /* by exec */, spare;
+	uint8_t stopped, watch_over, replaced /* by exec */, share_gpu;
 	uint64_t first_communicator;
 	uint32_t timeout_ms, spare2;
 };

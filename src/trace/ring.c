@@ -77,7 +77,7 @@ static size_t file_bytes(void)
  * a launcher or a peer can, and knows who died first. */
 static void open_marker(const char *draft)
 {
- const int fd = open(draft, O_RDONLY | O_CLOEXEC);
+	const int fd = open(draft, O_RDONLY | O_CLOEXEC);
 	struct rlimit limit;
 
 	fstat(fd, &marker_file);
@@ -96,7 +96,8 @@ static void describe_process(struct trace_header *header)
 	                                .version = TRACE_VERSION,
 	                                .record_bytes = sizeof(*records),
 	                                .capacity = capacity,
-	                                .pid = getpid(), .parent = getppid()};
+	                                .pid = getpid(),
+	                                .parent = getppid()};
 	read_launcher(header);
 	snprintf(header->program, sizeof(header->program), "%s", program_invocation_short_name);
 	if (simulated_host && *simulated_host)
@@ -236,7 +237,8 @@ static void start_afresh_in_child(void)
 	struct stat file;
 
 	/* Unless the program has closed it and used the number again. */
-	if (!fstat(marker, &file) && file.st_ino == marker_file.st_ino && file.st_dev == marker_file.st_dev)
+	if (!fstat(marker, &file) && file.st_ino == marker_file.st_ino &&
+	    file.st_dev == marker_file.st_dev)
 		close(marker);
 	marker = -1;
 	ring_header = NULL;

@@ -117,7 +117,7 @@ void call_close(struct call *call, int result);
 			#symbol_name, (void *)wrap_##symbol_name, CALL_##traced, own_stream}; \
 	int symbol_name parameters                                                            \
 	{                                                                                     \
-		struct call own_call, *const call = &own_call;                                      \
+		struct call own_call, *const call = &own_call;                                \
 		const bool tracing =                                                          \
 			call_open(call, &symbol_##symbol_name, __builtin_return_address(0));  \
 		int(*const real) parameters = (int(*) parameters)call->real;                  \

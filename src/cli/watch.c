@@ -1,0 +1,204 @@
+/* bindcheck watch: runs the user's command with the tracer, beside the helper that judges it. */
+#include "cli/commands.h"
+#include "cli/outputs.h"
+#include "cli/watch_setup.h"
+#include "model/outcome.h"
+#include "report/printable.h"
+#include "util/process.h"
+#include "util/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define SECONDS_TO_START 10.0
+#define SECONDS_TO_CONCLUDE 30.0
+#define SECONDS_TO_TERMINATE 1.0
+#define SECONDS_TO_DIE 2.0
+
+struct watch {
+	const struct options *options;
+	struct outputs outputs;
+	struct watch_setup setup;
+	pid_t program; /* 0 once it has ended */
+	int exit_code;
+	bool ripe;
+	json_t *record;
+	json_t *causes_shown;
+};
+
+static bool asks_to_end(int number)
+{
+	return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+}
+
+static void pass_on_signals(struct watch *self)
+{
+	struct signalfd_siginfo info;
+	struct timespec now;
+	int status;
+
+	while (read(self->setup.signals, &info, sizeof(info)) == sizeof(info)) {
+		const int number = (int)info.ssi_signo;
+
+		/* The program may have had it a moment before us. */
+		clock_gettime(CLOCK_REALTIME, &now);
+		if (asks_to_end(number))
+			channel_say(&self->setup.helper, "signalled",
+			            json_pack("{si sI}", "signal", number, "at",
+			                      (json_int_t)(now.tv_sec - 1) * 1000000 +
+			                              now.tv_nsec / 1000));
+		/* A terminal's keys reach the whole process group. */
+		if (self->program && number != SIGCHLD &&
+		    (info.ssi_code != SI_KERNEL || number == SIGHUP))
+			kill(self->program, number);
+	}
+	for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+		if (ended == self->program) {
+			self->exit_code = WIFEXITED(status) ? WEXITSTATUS(status)
+			                                    : EXIT_SIGNAL_BASE + WTERMSIG(status);
+			self->program = 0;
+		}
+	}
+}
+
+/* Each kind of error is shown once as it is found, since the job may never end. */
+static void show_news(struct watch *self, const json_t *record)
+{
+	json_auto_t *clean = printable(record);
+	json_t *news = json_array(), *finding;
+	size_t index;
+
+	json_array_foreach(json_object_get(clean, "findings"), index, finding) {
+		json_auto_t *known = json_pack("[OO]", json_object_get(finding, "cause"),
+		                               json_object_get(finding, "ranks"));
+		const size_t before = json_array_size(self->causes_shown);
+
+		array_add_once(self->causes_shown, json_incref(known));
+		if (json_array_size(self->causes_shown) > before)
+			json_array_append(news, finding);
+	}
+	if (json_array_size(news))
+		complain("found while the job runs%s:",
+		         field_flag(record, "simulated") ? " (SIMULATED)" : "");
+	json_object_set_new(clean, "findings", news);
+	text_print_findings(&self->outputs.text, clean);
+}
+
+static void hear_helper(struct watch *self)
+{
+	const struct run_listener listener = outputs_listener(&self->outputs);
+
+	for (json_t *message; (message = channel_receive(&self->setup.helper));
+	     json_decref(message)) {
+		json_t *record = json_object_get(message, "record");
+
+		if (message_is(message, "final"))
+			self->record = json_incref(record);
+		if (!message_is(message, "draft"))
+			continue;
+		self->ripe = field_flag(message, "ripe");
+		self->outputs.next_save = 0;
+		listener.on_record(listener.self, record, false);
+		/* The whole report is about to follow otherwise. */
+		if (self->program && !(self->ripe && self->options->program.kill))
+			show_news(self, record);
+	}
+}
+
+static void attend(struct watch *self, double deadline)
+{
+	struct pollfd watched[] = {channel_pollfd(&self->setup.helper),
+	                           {.fd = self->setup.signals, .events = POLLIN}};
+
+	poll(watched, ARRAY_LEN(watched), clock_ms_until(deadline));
+	pass_on_signals(self);
+	channel_flush(&self->setup.helper);
+	hear_helper(self);
+}
+
+static void await_conclusion(struct watch *self)
+{
+	const double deadline = clock_now() + SECONDS_TO_CONCLUDE;
+
+	channel_say(
+		&self->setup.helper, "finish",
+		json_pack("{si sb}", "exit_code", self->exit_code, "killed", self->program != 0));
+	while (!self->record && channel_is_open(&self->setup.helper) && clock_now() < deadline)
+		attend(self, deadline);
+	channel_close(&self->setup.helper);
+	if (!self->record)
+		kill(self->setup.helper_id, SIGKILL);
+	process_await(self->setup.helper_id, SECONDS_TO_DIE);
+}
+
+/* A launcher gets the chance to end its ranks on other hosts. */
+static void end_job(struct watch *self)
+{
+	if (self->program)
+		kill(self->program, SIGTERM);
+	process_await(self->program, SECONDS_TO_TERMINATE);
+	process_end_descendants(SECONDS_TO_DIE);
+}
+
+static int report(struct watch *self)
+{
+	const struct run_listener listener = outputs_listener(&self->outputs);
+
+	if (!self->record) {
+		complain("reading the traces ended without a result");
+		return self->exit_code ? self->exit_code : EXIT_UNTESTED;
+	}
+	const int code = field_int(self->record, "exit_code");
+
+	return listener.on_record(listener.self, self->record, true) || code ? code : EXIT_UNTESTED;
+}
+
+static int watch(struct watch *self)
+{
+	bool ends_job = false;
+
+	while (self->program && !ends_job) {
+		attend(self, INFINITY);
+		ends_job = self->ripe && self->options->program.kill;
+	}
+	await_conclusion(self);
+	/* Ranks can outlive a launcher that has given up. */
+	if (ends_job ||
+	    (self->options->program.kill && !strcmp(field_text(self->record, "verdict"), "fail")))
+		end_job(self);
+	return report(self);
+}
+
+int command_watch(struct options *options)
+{
+	static struct watch self;
+	AUTO_TEXT problem = options->operand_count
+	                            ? watch_check_shared_folder(options)
+	                            : text_format("usage: bindcheck watch [OPTION]... -- COMMAND");
+
+	if (!problem)
+		problem = outputs_open(&self.outputs, options);
+	if (problem)
+		return refuse_usage("%s", problem);
+	const bool output_is_taken = self.outputs.text.terminal.out == stderr;
+
+	/* Standard output is the program's. */
+	text_report_open(&self.outputs.text, stderr, options->output.verbose);
+	self.options = options;
+	self.causes_shown = json_array();
+	if (!watch_start_helper(&self.setup, options, SECONDS_TO_START))
+		return EXIT_UNTESTED;
+	self.program = watch_start_program(&self.setup, options, output_is_taken);
+	if (self.program > 0)
+		return watch(&self);
+	const int error = -self.program;
+
+	self.program = 0;
+	await_conclusion(&self);
+	return refuse_usage("cannot run '%s': %s", options->operands[0], strerror(error));
+}

@@ -1,0 +1,239 @@
+/* What the traces have shown of a job so far. Nothing in it is freed before the watcher ends,
+ * except the calls that are done with. */
+#ifndef BINDCHECK_WATCH_JOB_H
+#define BINDCHECK_WATCH_JOB_H
+
+#include "model/finding.h"
+#include "trace/calls.h"
+#include "watch/source.h"
+#include "watch/table.h"
+
+#define CLOCK_SLOTS 32
+#define MOST_RACES 8
+/* How many calls of one process may wait for their partners. */
+#define MOST_QUEUED 32768
+
+/* For each stream that has touched a buffer, the last of its steps that comes before. */
+struct clock {
+	uint64_t at[CLOCK_SLOTS];
+};
+
+/* Calls that must take turns: those of a communicator, of a stream, or a thread's collectives. */
+struct lane {
+	uint64_t key;
+	uint64_t issued, retired;
+	uint64_t launch, launch_start; /* the calls of one launch do not wait for each other */
+};
+
+enum {
+	LANE_COMMUNICATOR,
+	LANE_STREAM,
+	LANE_THREAD,
+	LANES
+};
+
+/* A call that needs other ranks. */
+struct op {
+	struct trace_record call;
+	uint64_t number;
+	struct lane *lanes[LANES];
+	uint64_t turns[LANES];
+	bool follows_empty;
+};
+
+/* One rank's collectives, its sends to one peer or its receives from one, that are not yet met. */
+struct queue {
+	uint64_t key;
+	struct member *member;
+	enum call_kind kind;
+	int peer;
+	struct op *ops;
+	size_t capacity, first, count;
+	uint64_t last;   /* the number of the latest call */
+	uint64_t losses; /* of its process, at that call */
+	struct trace_record latest;
+	bool busy, stuck;
+};
+
+/* A call and what it used that is on another GPU than its communicator. */
+struct foreign_use {
+	struct trace_record call;
+	const char *what;
+	int device;
+	bool moved_on; /* it is the communicator that is on the wrong GPU */
+};
+
+/* One rank of a communicator. */
+struct member {
+	uint64_t key;
+	struct process *process;
+	struct group *group;
+	struct trace_record made;
+	uint64_t made_at, used_at, worked_at; /* positions in the trace; a barrier is no work */
+	uint64_t used_from_own_device_at;
+	int rank, device;
+	int error;
+	bool ready, left, aborted;
+	struct trace_record leaving;
+	struct thread *thread; /* its last user */
+	uint32_t last_time;
+	struct queue collectives;
+	void *transfers;
+	struct trace_record latest_transfer;
+	struct lane lane;
+	struct clock clock;
+	/* NCCL drops a collective of no elements. This one would have had that number. */
+	struct trace_record empty;
+	uint64_t empty_number;
+	struct trace_record
+		disputed; /* its call with the group's `dispute` number, if `call` is set */
+	struct foreign_use foreign;
+};
+
+/* A communicator, over all its ranks. */
+struct group {
+	uint64_t key;
+	struct group *successor; /* with the same id */
+	int size;
+	LIST(struct member) members;
+	void *seats;
+	struct member *leader;  /* has made the most collectives */
+	struct member *laggard; /* held up the last one */
+	bool formed, conflicted;
+	double formed_at;
+	bool incomplete;  /* no longer waiting to hear from the other ranks */
+	uint64_t dispute; /* the first collective that differs, or 0 */
+	/* The first send and receive that differ. */
+	struct member *sender, *receiver;
+	struct trace_record send, receive;
+};
+
+struct thread {
+	uint64_t key;
+	/* The call that it is in, if `call` is set; likewise its first query of a run of failures.
+	 */
+	struct trace_record inside, polling;
+	int device;
+	/* The calls of its open group, or the one that it is in. */
+	struct trace_record *pending;
+	size_t pending_count, pending_capacity;
+};
+
+/* What a process did with one of its GPUs. */
+struct device_use {
+	uint64_t key;
+	struct trace_record context, selection; /* each if `call` is set */
+	uint64_t selected_at, worked_at;
+	bool allocated;
+};
+
+/* One call's access to a buffer. */
+struct touch {
+	uint64_t start, end, step;
+	struct member *member; /* NULL unless the call is NCCL's */
+	struct stream *stream;
+	uint64_t site;
+	uint32_t number, thread;
+	uint16_t call;
+	bool writes;
+};
+
+struct race {
+	struct touch earlier, later;
+};
+
+struct process {
+	struct source source;
+	struct local *local; /* NULL if it was read from a copy */
+	/* As of the last time that all its records were read. */
+	struct trace_status status;
+	uint64_t position, lost, losses, unreported_loss, calls, nccl_calls;
+	bool uses_runtime, several_ranks;
+	struct trace_record host_function; /* launched since it last waited for anything */
+	struct trace_record failure;       /* its last call that failed */
+	uint32_t last_nccl_time;
+	void *texts, *thread_table, *member_table, *device_table, *stream_lanes, *thread_lanes;
+	LIST(struct thread) threads;
+	LIST(struct member) members;
+	LIST(struct device_use) devices;
+	size_t queued;
+	uint64_t launches;
+	struct order *order;
+	struct race races[MOST_RACES];
+	size_t race_count;
+};
+
+struct job_trace {
+	LIST(struct process) processes;
+	LIST(struct group) groups;
+	void *group_table;
+	LIST(struct queue) busy; /* those that may hold calls */
+	uint64_t uncompared;
+	double timeout;
+	bool share_gpu, strict;
+	bool lacks_traces; /* a file could not be read */
+	bool heard_all;    /* no more traces will turn up */
+	/* A wait that outlasted the timeout stays a finding, whatever happens later. */
+	struct findings overdue;
+	json_t *notes;
+};
+
+/* ingest.c */
+void job_ingest(struct job_trace *job, struct process *process, const struct batch *batch);
+/* Reads what the sources have, for about `seconds` at most. False if there was nothing. */
+bool job_read(struct job_trace *job, double seconds, bool live,
+              void (*on_batch)(struct process *, const struct batch *));
+/* Takes note that nothing is left to read as of `status`. */
+void process_caught_up(struct job_trace *job, struct process *process,
+                       const struct trace_status *status);
+/* "" if the trace does not say. */
+const char *process_text(const struct process *process, enum trace_subject subject,
+                         uint32_t number);
+struct device_use *process_device(struct process *process, int device);
+
+/* groups.c */
+void group_join(struct job_trace *job, struct process *process, struct thread *thread,
+                const struct trace_record *record);
+struct member *group_seat(const struct group *group, int rank);
+void member_set_state(struct member *member, int result);
+
+/* matching.c */
+void match_calls(struct job_trace *job, struct process *process, const struct trace_record *calls,
+                 size_t count);
+/* Drops the calls that all their ranks have reached. */
+void match_advance(struct job_trace *job);
+/* NULL unless it is waiting. */
+const struct op *queue_op(const struct queue *queue, uint64_t number);
+const struct op *queue_head(const struct queue *queue);
+/* The other end of a queue of sends or receives; NULL if that rank is not observed. */
+struct queue *queue_partner(const struct queue *queue);
+/* Whether records were lost since its last call, so that there may have been more. */
+bool queue_is_uncertain(const struct queue *queue);
+bool op_has_turn(const struct op *op);
+bool calls_agree(const struct trace_record *a, const struct trace_record *b);
+
+/* usage.c */
+void usage_note_call(struct process *process, struct thread *thread,
+                     const struct trace_record *record);
+void usage_note_nccl_call(struct member *member, const struct trace_record *record);
+
+/* order.c */
+void order_note_call(struct process *process, const struct trace_record *record);
+void order_note_launch(struct process *process, const struct trace_record *calls, size_t count);
+void order_forget(struct process *process);
+/* Whether the program has seen this rank's last call finish. */
+bool order_has_finished(const struct member *member);
+uint64_t stream_key(const struct trace_record *record);
+
+/* calls.c */
+enum call_kind call_kind(unsigned int call);
+const char *call_name(unsigned int call);
+bool call_is_nccl(unsigned int call);
+bool call_moves_data(unsigned int call);
+/* How many bytes the call reads and writes on this rank. */
+uint64_t call_input_bytes(const struct trace_record *call, const struct member *member);
+uint64_t call_output_bytes(const struct trace_record *call, const struct member *member);
+/* "ncclReduce(count 8, float, sum, root 0)" */
+char *call_text(const struct trace_record *call);
+
+#endif

@@ -1,0 +1,51 @@
+EXTRA_DIST += bench/watch.sh docs/watch.md
+
+libcontrol_a_SOURCES += \
+	src/cli/watch.c \
+	src/cli/watch_setup.c \
+	src/cli/watch_setup.h \
+	%D%/folder.c \
+	%D%/folder.h \
+	%D%/protocol.h
+
+pkglibexec_PROGRAMS += bindcheck-watch
+bindcheck_watch_LDADD = libcontrol.a libbase.a $(JANSSON_LIBS) $(DW_LIBS)
+AM_CPPFLAGS += $(DW_CFLAGS)
+bindcheck_watch_SOURCES = \
+	%D%/binding.c \
+	%D%/calls.c \
+	%D%/conclusion.c \
+	%D%/conclusion.h \
+	%D%/contexts.c \
+	%D%/copy.c \
+	%D%/deadlock.c \
+	%D%/endings.c \
+	%D%/gaps.c \
+	%D%/groups.c \
+	%D%/ingest.c \
+	%D%/job.h \
+	%D%/judge.h \
+	%D%/live.c \
+	%D%/live.h \
+	%D%/local.c \
+	%D%/local.h \
+	%D%/main.c \
+	%D%/matching.c \
+	%D%/mismatches.c \
+	%D%/order.c \
+	%D%/races.c \
+	%D%/saved.c \
+	%D%/saved.h \
+	%D%/sites.c \
+	%D%/sites.h \
+	%D%/source.c \
+	%D%/source.h \
+	%D%/table.c \
+	%D%/table.h \
+	%D%/timeouts.c \
+	%D%/touches.c \
+	%D%/touches.h \
+	%D%/transfers.c \
+	%D%/usage.c \
+	%D%/waits.c \
+	%D%/words.c

@@ -1,0 +1,28 @@
+/* Entries by a 64-bit key, which must be their first field. A table is a pointer, NULL if empty. */
+#ifndef BINDCHECK_WATCH_TABLE_H
+#define BINDCHECK_WATCH_TABLE_H
+
+#include "util/base.h"
+
+/* A growing array of pointers. */
+#define LIST(type)            \
+	struct {              \
+		type **at;    \
+		size_t count; \
+	}
+#define LIST_ADD(list, item) \
+	((list).at = list_make_room((list).at, (list).count), (list).at[(list).count++] = (item))
+#define FOR_EACH_IN(item, list)                                                       \
+	for (size_t item##_index = 0;                                                 \
+	     item##_index < (list).count && ((item) = (list).at[item##_index], true); \
+	     item##_index++)
+
+void *list_make_room(void *items, size_t count);
+
+void *table_find(void *const *table, uint64_t key);
+/* Adds a zeroed entry of `size` bytes if there is none. */
+void *table_get(void **table, uint64_t key, size_t size);
+/* The caller frees the entry. */
+void *table_take(void **table, uint64_t key);
+
+#endif

@@ -1,0 +1,192 @@
+/* Programs with one mistake each. */
+#include "scenario.h"
+
+static void differs(void)
+{
+	const bool odd = rank == ODD;
+	ncclComm_t used = is("in-split") ? split(comm, rank > 2) : comm;
+	const size_t count = !odd                            ? COUNT
+	                     : is("count") || is("in-split") ? COUNT / 2
+	                     : is("zero")                    ? 0
+	                                                     : COUNT;
+
+	ALL_REDUCE(buffer, used, stream);
+	if (is("late") && rank > ODD)
+		usleep(800000);
+	if (odd && is("collective"))
+		OK(ncclAllGather(buffer, spare, COUNT, ncclFloat32, used, stream));
+	else if (is("root"))
+		OK(ncclBroadcast(buffer, buffer, COUNT, ncclFloat32, odd, used, stream));
+	else
+		OK(ncclAllReduce(buffer, buffer, count, odd && is("type") ? ncclInt32 : ncclFloat32,
+		                 odd && (is("op") || is("late")) ? ncclMax : ncclSum, used,
+		                 stream)); /* differs */
+}
+
+static void differs_after_many(void)
+{
+	for (int i = 0; i < 20000; i++) {
+		OK(cudaEventDestroy(record(stream)));
+		if (i % 100 == 0)
+			ALL_REDUCE(buffer, comm, stream);
+	}
+	OK(!fopen("flooded", "w"));
+	while (access("resumed", F_OK))
+		usleep(1000);
+	differs();
+}
+
+static void opposite_order(void)
+{
+	ncclComm_t comms[] = {comm, join()};
+
+	OK(is("grouped") ? ncclGroupStart() : ncclSuccess);
+	for (int i = 0; i < 2; i++) {
+		ALL_REDUCE(buffer, comms[i ^ (rank == ODD)], stream);
+		if (is("synced"))
+			OK(cudaStreamSynchronize(stream));
+	}
+	OK(is("grouped") ? ncclGroupEnd() : ncclSuccess);
+}
+
+static void transfer(void)
+{
+	if (is("count"))
+		exchange(rank + 1, rank - 1, rank == ODD ? COUNT / 2 : COUNT);
+	if (is("peer"))
+		exchange(rank == ODD ? rank + 2 : rank + 1, rank - 1, COUNT);
+	if (is("surplus") && rank == ODD)
+		OK(ncclRecv(buffer, COUNT, ncclFloat32, 0, comm, stream));
+	if (is("ungrouped")) {
+		OK(ncclRecv(spare, COUNT, ncclFloat32, rank ^ 1, comm, stream));
+		OK(ncclSend(buffer, COUNT, ncclFloat32, rank ^ 1, comm, stream));
+	}
+	ALL_REDUCE(buffer, comm, stream);
+}
+
+static void bad_init(void)
+{
+	OK(cudaSetDevice(rank));
+	if (rank == ODD && is("absent"))
+		sleep_for_ever();
+	if (rank == ODD && is("exits"))
+		exit(4);
+	ncclCommInitRank(&comm, ranks + (rank == ODD), next_id(), rank);
+	sleep_for_ever();
+}
+
+/* As PyTorch does when it guesses a device for a barrier. */
+static void guesses_device(void)
+{
+	OK(cudaSetDevice((rank + 1) % ranks));
+	comm = join();
+	buffer = new_buffer();
+	OK(ncclAllReduce(buffer, buffer, 1, ncclInt32, ncclSum, comm, NULL));
+	OK(cudaStreamSynchronize(NULL));
+	OK(cudaSetDevice(rank));
+	buffer = new_buffer();
+	ALL_REDUCE(buffer, is("same-communicator") ? comm : join(), NULL);
+}
+
+static void foreign(void)
+{
+	ALL_REDUCE(buffer, comm, stream);
+	OK(cudaStreamSynchronize(stream));
+	OK(cudaFree(buffer));
+	/* The new buffer may well get the old one's address. */
+	OK(cudaSetDevice(rank == ODD && is("buffer") ? 0 : rank));
+	buffer = new_buffer();
+	OK(cudaSetDevice(rank == ODD ? 0 : rank));
+	stream = is("stream") ? new_stream(cudaStreamDefault) : stream;
+	OK(cudaSetDevice(rank));
+	ALL_REDUCE(buffer, comm, stream);
+}
+
+static void *call_nccl(void *unused)
+{
+	ALL_REDUCE(buffer, comm, stream);
+	return unused;
+}
+
+static void unbound_thread(void)
+{
+	if (rank == ODD)
+		in_thread(call_nccl);
+	else
+		call_nccl(NULL);
+}
+
+static void races(void)
+{
+	cudaEvent_t too_early = record(stream);
+	float result[COUNT];
+
+	if (rank == ODD && is("producer"))
+		COPY(buffer, spare + BYTES, side);
+	OK(ncclAllReduce(buffer, spare, COUNT, ncclFloat32, ncclSum, comm, stream));
+	if (rank != ODD)
+		return;
+	usleep(20000);
+	OK(cudaStreamWaitEvent(side, too_early, 0));
+	if (is("read"))
+		COPY(buffer + BYTES, spare, side);
+	if (is("overwrite"))
+		OK(cudaMemsetAsync(buffer + BYTES - 1, 0, 1, side));
+	if (is("legacy"))
+		OK(cudaMemcpy(result, spare, BYTES, cudaMemcpyDeviceToHost));
+	if (is("free"))
+		OK(cudaFree(buffer));
+	if (is("free-async"))
+		OK(cudaFreeAsync(buffer, side));
+}
+
+/* Correct with the legacy stream, and a race with a default stream for each thread. */
+static void default_stream(void)
+{
+	ALL_REDUCE(buffer, comm, new_stream(cudaStreamDefault));
+	COPY(spare, buffer, NULL);
+}
+
+static void stops(void)
+{
+	ncclComm_t pair = split(comm, rank / 2);
+
+	ALL_REDUCE(buffer, comm, stream);
+	OK(cudaStreamSynchronize(stream));
+	if (rank == ODD &&
+	    (is("sleeps") || is("behind-another") || is("polled") || is("abandoned")))
+		sleep_for_ever();
+	if (rank == ODD && (is("killed") || is("stopped")))
+		raise(is("killed") ? SIGKILL : SIGSTOP);
+	if (rank == ODD && is("exits"))
+		exit(0);
+	if (is("leaves") ? rank == ODD : is("goes-on") && rank != ODD)
+		return;
+	if (is("behind-another")) {
+		ALL_REDUCE(buffer, pair, stream);
+		OK(cudaStreamSynchronize(stream));
+	}
+	ALL_REDUCE(buffer, comm, stream);
+	while (is("polled") && cudaStreamQuery(stream))
+		usleep(100);
+	if (is("abandoned")) {
+		usleep(100000);
+		OK(ncclCommAbort(comm));
+		exit(1);
+	}
+}
+
+const struct scenario faulty_scenarios[] = {
+	{"differs", differs, false},
+	{"differs-after-many", differs_after_many, false},
+	{"opposite-order", opposite_order, false},
+	{"transfer", transfer, false},
+	{"bad-init", bad_init, true},
+	{"guesses-device", guesses_device, true},
+	{"foreign", foreign, false},
+	{"unbound-thread", unbound_thread, false},
+	{"races", races, false},
+	{"default-stream", default_stream, false},
+	{"stops", stops, false},
+	{0},
+};

@@ -1,0 +1,29 @@
+watch_tests = \
+	%D%/correct.test \
+	%D%/examples.test \
+	%D%/harmless.test \
+	%D%/hosts.test \
+	%D%/mistakes.test \
+	%D%/progress.test \
+	%D%/sim.test
+
+scenario_sources = %D%/correct.c %D%/faulty.c %D%/scenario.c
+scenario_programs = tests/bin/scenario tests/bin/scenario-per-thread tests/bin/scenario.so
+link_scenario = $(MKDIR_P) $(@D) && $(link_program) -O0 -o $@ $(srcdir)/%D%/correct.c \
+	$(srcdir)/%D%/faulty.c $(srcdir)/%D%/scenario.c $(program_libraries)
+
+TESTS += $(watch_tests)
+EXTRA_DIST += $(watch_tests) $(scenario_sources) %D%/lib.sh %D%/scenario.h tests/data/traces
+check_SCRIPTS += $(scenario_programs)
+CLEANFILES += $(scenario_programs)
+
+$(scenario_programs): $(scenario_sources) %D%/scenario.h $(program_libraries)
+tests/bin/scenario:
+	$(AM_V_CCLD)$(link_scenario)
+tests/bin/scenario-per-thread:
+	$(AM_V_CCLD)$(link_scenario) -DCUDA_API_PER_THREAD_DEFAULT_STREAM
+tests/bin/scenario.so:
+	$(AM_V_CCLD)$(link_scenario) -fPIC -shared
+
+check_PROGRAMS += tests/bin/loader
+tests_bin_loader_SOURCES = %D%/loader.c
