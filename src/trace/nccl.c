@@ -111,7 +111,7 @@ static void make_child(struct call *call, ncclComm_t *destination, uint32_t seri
                        const void *mark, size_t size)
 {
 	const uint64_t id =
-		comm_hash(call->comm->member.to + serial, mark, size) + call->record.call;
+		comm_hash(comm_hash(call->comm->member.to, &serial, sizeof(serial)), mark, size);
 	struct call child = *call;
 
 	child.record.device = call->comm->member.device;

@@ -9,6 +9,8 @@
 	"Make every rank run the same number of steps, and take the same branches around collectives."
 /* Two watchers cannot tell which of their ranks died first if it was this close. */
 #define TIE_MICROSECONDS 250000
+/* A rank that aborts sooner after its call has trouble of its own. */
+#define GIVING_UP_MS 250
 #define STRANDED_SECONDS 1.0
 
 static bool ended_cleanly(const struct process *process)
@@ -186,7 +188,9 @@ static bool gave_up_waiting(const struct verdict *verdict, const struct wait *wa
 	    !rankset_has(&entrants, process_rank(process)))
 		return false;
 	FOR_EACH_IN(member, process->members)
-		if (member->aborted && member->group == wait->waiter->group)
+		if (member->aborted && member->group == wait->waiter->group &&
+		    (int32_t)(member->leaving.time - member->collectives.latest.time) >=
+		            GIVING_UP_MS)
 			return true;
 	return wait_age(wait) >= verdict->job->timeout / 2;
 }
@@ -253,15 +257,16 @@ bool judge_endings(struct verdict *verdict, const struct waits *waits)
 
 	if (judge_departures(verdict, waits))
 		return true;
-	FOR_EACH_IN(process, verdict->job->processes) {
-		if (!is_suspect(waits, process))
-			continue;
-		const bool is_first = went_first(waits, verdict->job, process);
-
-		if (is_first && report_giving_up(verdict, waits, process))
+	FOR_EACH_IN(process, verdict->job->processes)
+		if (has_ended(process) && !ended_cleanly(process) && !is_bereaved(process) &&
+		    went_first(waits, verdict->job, process) &&
+		    report_giving_up(verdict, waits, process))
 			return true;
+	FOR_EACH_IN(process, verdict->job->processes) {
 		/* No launcher makes a rank exit with 0. */
-		if (is_first || (ended_cleanly(process) && !was_waiting(process))) {
+		if (is_suspect(waits, process) &&
+		    (went_first(waits, verdict->job, process) ||
+		     (ended_cleanly(process) && !was_waiting(process)))) {
 			report_death(verdict, waits, process);
 			found = true;
 		}

@@ -170,7 +170,7 @@ static void stops(void)
 	while (is("polled") && cudaStreamQuery(stream))
 		usleep(100);
 	if (is("abandoned")) {
-		usleep(100000);
+		usleep(400000);
 		OK(ncclCommAbort(comm));
 		exit(1);
 	}

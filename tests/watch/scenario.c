@@ -110,10 +110,6 @@ void sleep_for_ever(void)
 
 static int run_rank(const struct scenario *scenario)
 {
-	char number[16];
-
-	snprintf(number, sizeof(number), "%d", rank);
-	setenv("BINDCHECK_RANK", number, 1);
 	if (!scenario->bare) {
 		OK(cudaSetDevice(rank));
 		comm = join();
