@@ -9,8 +9,9 @@ noinst_LIBRARIES =
 noinst_HEADERS = src/abi/calls.h src/abi/types.h
 check_PROGRAMS =
 TESTS =
+EXTRA_PROGRAMS =
 EXTRA_DIST =
-CLEANFILES =
+CLEANFILES = $(EXTRA_PROGRAMS)
 
 include src/local.mk
 include src/util/local.mk
@@ -33,4 +34,5 @@ include src/oracle/local.mk
 include examples/local.mk
 include man/local.mk
 include tests/local.mk
+include bench/local.mk
 include build-aux/local.mk
