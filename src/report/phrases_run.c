@@ -74,6 +74,7 @@ char *phrase_totals(const struct overview *overview)
 {
 	const size_t findings = json_array_size(overview->findings);
 	const json_t *input = json_object_get(overview->record, "input");
+	const json_t *trace = json_object_get(overview->record, "trace");
 	char *text = NULL;
 
 	for (enum status status = 0; status < STATUS_COUNT; status++)
@@ -91,6 +92,10 @@ char *phrase_totals(const struct overview *overview)
 		            field_long(input, "lines"),
 		            text_plural((long)field_long(input, "lines")),
 		            field_int(input, "files"), text_plural(field_int(input, "files")));
+	if (field_is_set(trace, "nccl_calls"))
+		text_append(&text, " ", "from %" JSON_INTEGER_FORMAT " NCCL call%s",
+		            field_long(trace, "nccl_calls"),
+		            text_plural((long)field_long(trace, "nccl_calls")));
 	if (field_is_set(overview->record, "seconds"))
 		text_append(&text, " ", "in %.1f s", field_number(overview->record, "seconds"));
 	if (overview->strict)

@@ -72,6 +72,7 @@ def link($scope; $ranks; $busbw; $slow): {
 	settings: [{name: "NCCL_DEBUG", value: "WARN", check: null}],
 	notes: [],
 	input: {files: null, lines: null, bytes: null},
+	trace: {processes: null, calls: null, nccl_calls: null, lost_records: null, program_exit_code: null},
 	harmless: [{reason: "an optional plugin is absent", evidence: "job.log:1: No plugin", count: 1}],
 	links: [
 		link("job"; [range($hosts * 8)]; 38; false),
