@@ -17,7 +17,8 @@
 
 #define SECONDS_TO_START 10.0
 #define SECONDS_TO_CONCLUDE 30.0
-#define SECONDS_TO_TERMINATE 1.0
+#define SECONDS_TO_HOLD_REPORT 0.2
+#define SECONDS_TO_TERMINATE 2.0
 #define SECONDS_TO_DIE 2.0
 
 struct watch {
@@ -139,8 +140,14 @@ static void await_conclusion(struct watch *self)
 /* A launcher gets the chance to end its ranks on other hosts. */
 static void end_job(struct watch *self)
 {
+	const double start = clock_now();
+
 	if (self->program)
 		kill(self->program, SIGTERM);
+	while (self->program && clock_now() < start + SECONDS_TO_HOLD_REPORT)
+		attend(self, start + SECONDS_TO_HOLD_REPORT);
+	if (self->program && self->record)
+		show_news(self, self->record);
 	process_await(self->program, SECONDS_TO_TERMINATE);
 	process_end_descendants(SECONDS_TO_DIE);
 }

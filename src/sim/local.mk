@@ -158,5 +158,6 @@ tests_bin_sim_SOURCES = \
 	tests/sim/harness.h \
 	tests/sim/main.c \
 	tests/sim/numerics.c \
+	tests/sim/program_api.c \
 	tests/sim/stream.c
 endif

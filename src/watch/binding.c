@@ -8,11 +8,6 @@
 #define FIX_FOREIGN \
 	"Make the communicator's device current before allocating its buffers and creating its streams."
 
-static const char *gpu_of(const struct member *member)
-{
-	return process_text(member->process, TRACE_GPU_UUID, (uint32_t)member->device);
-}
-
 static bool is_unselected(const struct member *member)
 {
 	return member->made.flags & TRACE_UNSELECTED;
@@ -20,7 +15,7 @@ static bool is_unselected(const struct member *member)
 
 static bool share_gpu(const struct member *a, const struct member *b)
 {
-	return a->rank != b->rank && *gpu_of(a) && !strcmp(gpu_of(a), gpu_of(b));
+	return a->rank != b->rank && *a->gpu && !strcmp(a->gpu, b->gpu);
 }
 
 static int local_rank(const struct member *member)
@@ -81,7 +76,7 @@ static void report_sharer(struct verdict *verdict, const struct member *member,
 	}
 	struct finding *finding = verdict_accuse(verdict, CAUSE_DUPLICATE_GPU, member_rank(member),
 	                                         FIX_SHARED, "%s made %s on one GPU of %s, %s", who,
-	                                         group, header->host, gpu_of(member));
+	                                         group, header->host, member->gpu);
 
 	add_evidence(finding, "rank %d: %s, on GPU %d of %d visible", member_rank(member), made,
 	             member->device, header->visible_gpus);
@@ -139,8 +134,7 @@ static bool may_own_both(const struct member *member, int device)
 		has_second |= other->device == device;
 	}
 	FOR_EACH_IN(other, member->group->members)
-		is_anothers |=
-			other->process != member->process && ends_up_on(other, gpu_of(member));
+		is_anothers |= other->process != member->process && ends_up_on(other, member->gpu);
 	return has_second && !is_anothers && !is_unselected(member);
 }
 
@@ -190,7 +184,8 @@ static void judge_member(struct verdict *verdict, const struct member *member)
 
 	if (member->foreign.what)
 		judge_foreign_use(verdict, member);
-	else if (verdict->final && chose_its_gpu && member->made.call != CALL_ncclCommInitAll)
+	else if (verdict->final && chose_its_gpu && !member->process->lost &&
+	         member->made.call != CALL_ncclCommInitAll)
 		judge_move(verdict, member);
 	if (chose_its_gpu && !verdict->job->share_gpu)
 		judge_sharer(verdict, member);

@@ -9,7 +9,7 @@ static const struct member *member_on(const struct process *process, const char 
 	const struct member *member;
 
 	FOR_EACH_IN(member, process->members)
-		if (!strcmp(process_text(process, TRACE_GPU_UUID, (uint32_t)member->device), gpu))
+		if (!strcmp(member->gpu, gpu))
 			return member;
 	return NULL;
 }

@@ -6,6 +6,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#define ADVICE_FOR_NO_CALL                                                                        \
+	"If NCCL is linked statically, link with the shared libnccl.so.2, or run with "           \
+	"NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,COLL and give the log to bindcheck explain. For " \
+	"ranks on other hosts or in a container, start bindcheck watch there."
+
 static void note_static_runtime(struct job_trace *job)
 {
 	const struct process *process;
@@ -167,9 +172,9 @@ bool note_gaps(const struct verdict *verdict, const struct ending *ending)
 	gaps |= !has_error && note_ending(verdict, ending);
 	gaps |= note_unobserved(verdict);
 	gaps |= note_losses(job);
-	if (!saw_nccl)
-		job_note(
-			job,
-			"No NCCL call was observed. If NCCL is linked statically, link with the shared libnccl.so.2, or run with NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,COLL and give the log to bindcheck explain. For ranks on other hosts or in a container, start bindcheck watch there.");
+	if (!saw_nccl) {
+		job_note(job, ADVICE_FOR_NO_CALL);
+		job_note(job, "No NCCL call was observed.");
+	}
 	return gaps || !saw_nccl;
 }

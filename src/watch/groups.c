@@ -1,4 +1,5 @@
 /* Puts the ranks of one communicator together, by the id that each of them recorded. */
+#include "util/text.h"
 #include "watch/job.h"
 
 #define LARGEST_GROUP (1 << 20)
@@ -59,6 +60,8 @@ void group_join(struct job_trace *job, struct process *process, struct thread *t
 		.made_at = process->position,
 		.rank = record->root,
 		.device = record->device,
+		.gpu = text_format("%s",
+	                           process_text(process, TRACE_GPU_UUID, (uint32_t)record->device)),
 		.thread = thread,
 		.last_time = record->time,
 		.collectives = {.member = member, .kind = KIND_COLLECTIVE},

@@ -72,6 +72,7 @@ struct member {
 	uint64_t made_at, used_at, worked_at; /* positions in the trace; a barrier is no work */
 	uint64_t used_from_own_device_at;
 	int rank, device;
+	const char *gpu; /* its UUID, or "" */
 	int error;
 	bool ready, left, aborted;
 	struct trace_record leaving;
@@ -169,7 +170,7 @@ struct job_trace {
 	void *group_table;
 	LIST(struct queue) busy; /* those that may hold calls */
 	uint64_t uncompared;
-	double timeout;
+	double timeout, suspended_at;
 	bool share_gpu, strict;
 	bool lacks_traces; /* a file could not be read */
 	bool heard_all;    /* no more traces will turn up */

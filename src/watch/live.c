@@ -23,6 +23,8 @@
 /* For killed ranks to go, and for other hosts' last records. */
 #define LINGERING_SECONDS 1.0
 #define DRAINING_SECONDS 10.0
+/* A watcher that has not run for this long was suspended along with the job. */
+#define SUSPENDED_SECONDS 5.0
 
 struct live {
 	struct job_trace *job;
@@ -76,6 +78,8 @@ static void judge_so_far(struct live *live)
 
 	if (start < live->next_judgement)
 		return;
+	if (live->next_judgement > 0 && start - live->next_judgement > SUSPENDED_SECONDS)
+		live->job->suspended_at = start;
 	struct verdict verdict = judge(live->job, false);
 
 	if (!verdict.findings.count)

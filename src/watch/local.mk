@@ -1,5 +1,9 @@
 EXTRA_DIST += bench/watch.sh docs/watch.md
 
+EXTRA_PROGRAMS += bench/traced-calls
+bench_traced_calls_SOURCES = bench/traced-calls.c
+bench_traced_calls_LDADD = sim/libnccl.so.2 sim/libcudart.so.13 sim/libcuda.so.1
+
 libcontrol_a_SOURCES += \
 	src/cli/watch.c \
 	src/cli/watch_setup.c \

@@ -185,6 +185,18 @@ static void finish_stream(struct order *order, struct stream *stream)
 	clock_join(order, &order->finished, &stream->clock);
 }
 
+/* Its work goes on, but a new stream with the same handle does not come after it. */
+static void forget_stream(struct order *order, const struct trace_record *record)
+{
+	struct stream *stream = table_find(&order->streams, stream_key(record));
+
+	if (!stream)
+		return;
+	if (order->slots[stream->slot].stream == stream)
+		order->slots[stream->slot].stream = NULL;
+	*stream = (struct stream){.key = stream->key};
+}
+
 static void finish_gpu(struct order *order, int device)
 {
 	const struct gpu *gpu = table_find(&order->gpus, (uint64_t)device);
@@ -359,6 +371,9 @@ void order_note_call(struct process *process, const struct trace_record *record)
 	case KIND_ABORT:
 		if ((member = table_find(&process->member_table, record->comm)))
 			clock_join(order, &order->finished, &member->clock);
+		break;
+	case KIND_STREAM_DESTROY:
+		forget_stream(order, record);
 		break;
 	case KIND_HANDLE_DESTROY:
 		drop_handle(&order->handles, record->from);

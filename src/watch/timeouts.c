@@ -4,14 +4,15 @@
 #define FIX_MISSING \
 	"Look at what that rank does instead, with gdb or py-spy. If it is only slow, raise --timeout."
 
-static bool is_pending(const struct wait *wait)
+static bool is_pending(const struct verdict *verdict, const struct wait *wait)
 {
-	return !wait->waiter->aborted && !wait->waiter->error;
+	return !wait->waiter->aborted && !wait->waiter->error &&
+	       process_is_observed(verdict, wait->waiter->process);
 }
 
 static bool is_overdue(const struct verdict *verdict, const struct wait *wait)
 {
-	return is_pending(wait) && wait_age(wait) >= verdict->job->timeout;
+	return is_pending(verdict, wait) && wait_age(wait) >= verdict->job->timeout;
 }
 
 /* Whether it has a call of its own that lacks a partner. */
@@ -65,7 +66,7 @@ static bool judge_absences(struct verdict *verdict, const struct waits *waits)
 		FOR_EACH_WAIT(wait, waits) {
 			if (!wait->process)
 				rankset_add(&hidden, wait->seat);
-			if (!wait->process || !is_pending(wait) ||
+			if (!wait->process || !is_pending(verdict, wait) ||
 			    (!pass && !is_overdue(verdict, wait)) ||
 			    (is_kept_waiting(verdict, wait) && !wait->process->status.stopped))
 				continue;
@@ -176,9 +177,11 @@ static void report_hang(struct verdict *verdict, const struct member *stuck)
 
 	finding->owner = NULL;
 	FOR_EACH_IN(member, group->members) {
-		AUTO_TEXT place = member->process->status.ended
-		                          ? text_format("had ended")
-		                          : whereabouts(member->process, member);
+		AUTO_TEXT place =
+			member->process->status.ended ? text_format("had ended")
+			: !process_is_observed(verdict, member->process)
+				? text_format("is out of sight: its watcher has stopped writing")
+				: whereabouts(member->process, member);
 
 		lines_add(lines, member_rank(member), place);
 	}
@@ -190,15 +193,34 @@ static void report_hang(struct verdict *verdict, const struct member *stuck)
 		             group->size - (int)group->members.count);
 }
 
+/* The time that a whole job spends suspended, by Ctrl-Z or a scheduler, is nobody's fault. */
+static bool is_suspended(struct job_trace *job)
+{
+	const struct process *process;
+	bool any_stopped = false, any_running = false;
+
+	FOR_EACH_IN(process, job->processes) {
+		any_stopped |= process->status.stopped;
+		any_running |= process->members.count && !process->status.stopped;
+	}
+	if (any_stopped && !any_running)
+		job->suspended_at = clock_now();
+	return job->suspended_at > 0 && clock_now() - job->suspended_at < job->timeout;
+}
+
 bool judge_timeouts(struct verdict *verdict, const struct waits *waits)
 {
 	const struct process *process;
 	const struct member *member, *stuck = NULL;
 
+	if (is_suspended(verdict->job))
+		return false;
+	if (judge_absences(verdict, waits))
+		return true;
 	/* While somebody is awaited, that wait's own time decides. */
 	FOR_EACH_WAIT(wait, waits)
-		if (is_pending(wait))
-			return judge_absences(verdict, waits);
+		if (is_pending(verdict, wait) && !wait->waiter->process->status.ended)
+			return false;
 	FOR_EACH_IN(process, verdict->job->processes)
 		FOR_EACH_IN(member, process->members)
 			if (time_stuck(member) >= verdict->job->timeout &&

@@ -42,8 +42,8 @@ static bool has_member_on(const struct process *process, int device)
 	return false;
 }
 
-/* A rank that has moved to another GPU for good, and took its buffers and stream along or never
- * chose the first, made its communicator too early. */
+/* A rank that has moved to another GPU made its communicator too early if it never chose the first,
+ * took all its buffers and its stream along, or is now where its local rank says. */
 static bool has_moved_on(const struct member *member, const struct trace_record *call, int device,
                          bool uses_own_gpu)
 {
@@ -53,7 +53,8 @@ static bool has_moved_on(const struct member *member, const struct trace_record 
 	if (has_member_on(process, device) || call->device != device)
 		return false;
 	return (member->made.flags & TRACE_UNSELECTED) ||
-	       (!uses_own_gpu && use->selected_at > member->made_at);
+	       (use->selected_at > member->made_at &&
+	        (!uses_own_gpu || device == process->source.header.local_rank));
 }
 
 static void check_devices(struct member *member, const struct trace_record *call, bool reads,

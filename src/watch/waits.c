@@ -198,7 +198,8 @@ struct waits waits_list(const struct verdict *verdict)
 
 bool wait_is_transfer(const struct wait *wait)
 {
-	return wait->call->call == CALL_ncclSend || wait->call->call == CALL_ncclRecv;
+	return wait->absent &&
+	       (wait->call->call == CALL_ncclSend || wait->call->call == CALL_ncclRecv);
 }
 
 struct rankset wait_entrants(const struct wait *wait)

@@ -53,6 +53,7 @@ int sum_over_ranks(const struct rank *self, ncclComm_t comm, int value);
 ncclResult_t state_after(ncclComm_t comm, ncclResult_t state);
 
 void add_device_tests(TCase *tests);
+void add_program_api_tests(TCase *tests);
 void add_stream_tests(TCase *tests);
 void add_communicator_tests(TCase *tests);
 void add_collective_tests(TCase *tests);

@@ -24,13 +24,10 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*add)(TCase *);
 	} cases[] = {
-		{"device", add_device_tests},
-		{"stream", add_stream_tests},
-		{"communicator", add_communicator_tests},
-		{"collective", add_collective_tests},
-		{"failure", add_failure_tests},
-		{"numerics", add_numerics_tests},
-		{"call-fault", add_call_fault_tests},
+		{"device", add_device_tests},           {"stream", add_stream_tests},
+		{"program-api", add_program_api_tests}, {"communicator", add_communicator_tests},
+		{"collective", add_collective_tests},   {"failure", add_failure_tests},
+		{"numerics", add_numerics_tests},       {"call-fault", add_call_fault_tests},
 		{"data-fault", add_data_fault_tests},
 	};
 

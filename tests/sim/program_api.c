@@ -1,0 +1,172 @@
+/* The calls that users' programs make and the checks do not. */
+#include "harness.h"
+
+#include <unistd.h>
+
+cudaError_t cudaMemsetAsync_ptsz(void *to, int value, size_t size, cudaStream_t stream);
+cudaError_t cudaStreamQuery_ptsz(cudaStream_t stream);
+
+static void nap(void *unused)
+{
+	(void)unused;
+	usleep(20000);
+}
+
+START_TEST(events_time_the_work_between_them)
+{
+	cudaStream_t stream = new_stream(cudaStreamNonBlocking);
+	cudaEvent_t start, end, untimed;
+	float ms;
+
+	OK(cudaEventCreate(&start) || cudaEventCreate(&end) ||
+	   cudaEventCreateWithFlags(&untimed, cudaEventDisableTiming));
+	sem_t *held = gate(stream);
+
+	OK(cudaEventRecord(start, stream) || cudaLaunchHostFunc(stream, nap, NULL));
+	OK(cudaEventRecord(end, stream) || cudaEventRecord(untimed, stream));
+	ck_assert_int_eq(cudaEventElapsedTime(&ms, start, end), cudaErrorNotReady);
+	sem_post(held);
+	OK(cudaStreamSynchronize(stream) || cudaEventElapsedTime(&ms, start, end));
+	ck_assert_float_ge(ms, 20);
+	ck_assert_int_eq(cudaEventElapsedTime(&ms, start, untimed), cudaErrorInvalidResourceHandle);
+	ck_assert_str_eq(cudaGetErrorName(cudaPeekAtLastError()), "cudaErrorInvalidResourceHandle");
+}
+END_TEST
+
+START_TEST(the_threads_own_stream_does_not_wait_for_others)
+{
+	int *number = upload_int(7);
+	sem_t *held = gate(new_stream(cudaStreamDefault));
+
+	OK(cudaMemsetAsync_ptsz(number, 0, sizeof(*number), NULL));
+	while (cudaStreamQuery_ptsz(NULL))
+		usleep(100);
+	ck_assert_int_eq(cudaStreamQuery(NULL), cudaErrorNotReady);
+	sem_post(held);
+	ck_assert_int_eq(download_int(number), 0);
+}
+END_TEST
+
+START_TEST(managed_registered_and_pooled_memory)
+{
+	cudaStream_t stream = new_stream(cudaStreamNonBlocking);
+	static int own = 5;
+	int *managed, *pooled;
+
+	OK(cudaMallocManaged((void **)&managed, sizeof(int), 1) ||
+	   cudaHostRegister(&own, sizeof(own), 0));
+	ck_assert_int_eq(cudaHostRegister(&own, sizeof(own), 0),
+	                 cudaErrorHostMemoryAlreadyRegistered);
+	*managed = 0;
+	sem_t *held = gate(stream);
+
+	OK(cudaMallocAsync((void **)&pooled, sizeof(int), stream));
+	OK(cudaMemcpyAsync(pooled, &own, sizeof(int), cudaMemcpyDefault, stream));
+	OK(cudaMemcpyAsync(managed, pooled, sizeof(int), cudaMemcpyDefault, stream));
+	OK(cudaFreeAsync(pooled, stream));
+	own = 6;
+	sem_post(held);
+	OK(cudaStreamSynchronize(stream));
+	ck_assert_int_eq(*managed, 6);
+	OK(cudaHostUnregister(&own) || cudaFree(managed));
+	ck_assert_int_eq(cudaHostUnregister(&own), cudaErrorHostMemoryNotRegistered);
+}
+END_TEST
+
+START_TEST(rows_and_peers)
+{
+	char text[] = "abcdef", *rows, *remote;
+	size_t pitch;
+
+	OK(cudaMallocPitch((void **)&rows, &pitch, 3, 2));
+	OK(cudaMemcpy2D(rows, pitch, text, 3, 3, 2, cudaMemcpyHostToDevice));
+	OK(cudaDeviceEnablePeerAccess(1, 0));
+	ck_assert_int_eq(cudaDeviceEnablePeerAccess(1, 0), cudaErrorPeerAccessAlreadyEnabled);
+	OK(cudaSetDevice(1) || cudaMalloc((void **)&remote, 3));
+	OK(cudaMemcpyPeer(remote, 1, rows + pitch, 0, 3));
+	download(text, remote, 3);
+	ck_assert_str_eq(text, "defdef");
+}
+END_TEST
+
+START_TEST(a_reset_ends_the_context_and_its_memory)
+{
+	int *number = upload_int(1);
+
+	OK(cudaDeviceReset());
+	ck_assert(!has_context(0));
+	ck_assert_int_eq(cudaFree(number), cudaErrorInvalidValue);
+}
+END_TEST
+
+START_TEST(an_event_draws_a_stream_into_a_capture)
+{
+	cudaStream_t origin = new_stream(cudaStreamNonBlocking),
+		     branch = new_stream(cudaStreamNonBlocking);
+	enum cudaStreamCaptureStatus status;
+	int *number = upload_int(7);
+	cudaEvent_t fork;
+	cudaGraph_t graph;
+	cudaGraphExec_t exec;
+
+	OK(cudaEventCreate(&fork) || cudaDeviceSynchronize());
+	OK(cudaStreamBeginCapture(origin, cudaStreamCaptureModeGlobal));
+	OK(cudaEventRecord(fork, origin) || cudaStreamWaitEvent(branch, fork, 0));
+	OK(cudaMemsetAsync(number, 0, sizeof(*number), branch));
+	ck_assert_int_eq(cudaStreamEndCapture(branch, &graph), cudaErrorStreamCaptureUnmatched);
+	OK(cudaStreamEndCapture(origin, &graph) || cudaStreamIsCapturing(branch, &status));
+	ck_assert_int_eq(status, cudaStreamCaptureStatusNone);
+	OK(cudaDeviceSynchronize());
+	ck_assert_int_eq(download_int(number), 7);
+	OK(cudaGraphInstantiate(&exec, graph, 0) || cudaGraphLaunch(exec, NULL));
+	ck_assert_int_eq(download_int(number), 0);
+	OK(cudaGraphExecDestroy(exec) || cudaGraphDestroy(graph));
+}
+END_TEST
+
+static void gather_and_scatter(struct rank *self)
+{
+	int all[3] = {0}, *gathered = upload(all, sizeof(all)), *own = upload_int(10 + self->rank);
+	int *back = upload_int(0);
+
+	OK(cudaDeviceSynchronize());
+	OK(ncclGather(own, gathered, 1, ncclInt32, 1, self->comm, self->stream));
+	OK(ncclScatter(gathered, back, 1, ncclInt32, 1, self->comm, self->stream));
+	OK(cudaDeviceSynchronize());
+	download(all, gathered, sizeof(all));
+	for (int i = 0; i < LENGTH(all); i++)
+		ck_assert_int_eq(all[i], self->rank == 1 ? 10 + i : 0);
+	ck_assert_int_eq(download_int(back), 10 + self->rank);
+}
+
+START_TEST(gather_and_scatter_go_through_the_root)
+{
+	run_job(3, 0, gather_and_scatter);
+}
+END_TEST
+
+START_TEST(init_all_follows_its_device_list)
+{
+	ncclComm_t comms[2];
+	int device;
+
+	ck_assert_int_eq(ncclCommInitAll(comms, 2, (int[]){1, 1}), ncclInvalidUsage);
+	ck_assert_int_eq(ncclCommInitAll(comms, 2, (int[]){1, 4}), ncclInvalidArgument);
+	OK(ncclCommInitAll(comms, 2, (int[]){3, 1}) || ncclCommCuDevice(comms[0], &device));
+	ck_assert_int_eq(device, 3);
+	OK(cudaGetDevice(&device) || device);
+	OK(ncclCommDestroy(comms[0]) || ncclCommDestroy(comms[1]));
+}
+END_TEST
+
+void add_program_api_tests(TCase *tests)
+{
+	tcase_add_test(tests, events_time_the_work_between_them);
+	tcase_add_test(tests, the_threads_own_stream_does_not_wait_for_others);
+	tcase_add_test(tests, managed_registered_and_pooled_memory);
+	tcase_add_test(tests, rows_and_peers);
+	tcase_add_test(tests, a_reset_ends_the_context_and_its_memory);
+	tcase_add_test(tests, an_event_draws_a_stream_into_a_capture);
+	tcase_add_test(tests, gather_and_scatter_go_through_the_root);
+	tcase_add_test(tests, init_all_follows_its_device_list);
+}
