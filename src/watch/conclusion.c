@@ -56,13 +56,10 @@ static int by_rank(const void *a, const void *b)
 struct verdict judge(struct job_trace *job, bool final)
 {
 	struct verdict verdict = {.job = job, .final = final};
-	struct findings none = {0};
-	const struct process *process;
+	struct findings merged = {0};
 
 	if (job->processes.count)
 		qsort(job->processes.at, job->processes.count, sizeof(void *), by_rank);
-	FOR_EACH_IN(process, job->processes)
-		verdict.newest_update = GREATER(verdict.newest_update, process->status.updated);
 	judge_binding(&verdict);
 	judge_mismatches(&verdict);
 	/* After such a mistake, hangs and deaths are only its effects. */
@@ -72,8 +69,8 @@ struct verdict judge(struct job_trace *job, bool final)
 	/* Until the end, a communicator may yet come to that GPU. */
 	if (final)
 		judge_contexts(&verdict);
-	findings_merge(&none, &verdict.findings, NULL);
-	verdict.findings = none;
+	findings_merge(&merged, &verdict.findings, NULL);
+	verdict.findings = merged;
 	return verdict;
 }
 

@@ -41,7 +41,7 @@ static bool is_held_on_host(const struct verdict *verdict, const struct member *
 	const struct trace_record *wait = thread_wait(process, member->thread);
 	const struct queue *queue;
 
-	if (!wait || !has_only_user(member) || !process_is_observed(verdict, process) ||
+	if (!wait || !has_only_user(member) || !process_is_observed(process) ||
 	    process_age(process, wait->time) < STANDSTILL_SECONDS)
 		return false;
 	const bool names_stream = wait->stream > TRACE_THREAD_STREAM && !call_is_nccl(wait->call);

@@ -75,7 +75,7 @@ static bool note_unobserved(const struct verdict *verdict)
 
 		for (int seat = 0; group->formed && seat < LESSER(group->size, MAX_RANKS); seat++)
 			if (!group_seat(group, seat) ||
-			    !process_is_observed(verdict, group_seat(group, seat)->process))
+			    !process_is_observed(group_seat(group, seat)->process))
 				rankset_add(&seats, seat);
 		if (seats.count && (!widest || group->size > widest->size)) {
 			widest = group;

@@ -148,6 +148,8 @@ struct process {
 	struct local *local; /* NULL if it was read from a copy */
 	/* As of the last time that all its records were read. */
 	struct trace_status status;
+	double lag;      /* how old that is, for a copy */
+	double heard_at; /* when a live watcher last saw the copy change */
 	uint64_t position, lost, losses, unreported_loss, calls, nccl_calls;
 	bool uses_runtime, several_ranks;
 	struct trace_record host_function; /* launched since it last waited for anything */
@@ -191,6 +193,16 @@ void process_caught_up(struct job_trace *job, struct process *process,
 const char *process_text(const struct process *process, enum trace_subject subject,
                          uint32_t number);
 struct device_use *process_device(struct process *process, int device);
+
+/* sight.c */
+bool process_is_observed(const struct process *process);
+/* Seconds since `time`, by the process's own clock. */
+double process_age(const struct process *process, uint32_t time);
+/* How much older the news of `process` is than that of `other`; 0 if it has ended. */
+double process_lag_behind(const struct process *process, const struct process *other);
+/* Whether it counts that `process` has no match for the call that `caller` made at `time`. */
+bool process_is_seen_absent(const struct job_trace *job, const struct process *process,
+                            const struct process *caller, uint32_t time);
 
 /* groups.c */
 void group_join(struct job_trace *job, struct process *process, struct thread *thread,

@@ -11,7 +11,6 @@ struct verdict {
 	bool final;
 	/* Ranks that have yet to arrive could change who is blamed. */
 	bool unsettled;
-	int64_t newest_update;
 };
 
 /* A rank that another one needs, and that has not made the call. */
@@ -61,9 +60,6 @@ void show_last_failure(const struct process *process, struct finding *finding);
 
 /* waits.c */
 struct waits waits_list(const struct verdict *verdict);
-bool process_is_observed(const struct verdict *verdict, const struct process *process);
-/* Seconds since `time`, by the process's own clock. */
-double process_age(const struct process *process, uint32_t time);
 /* The call that the thread is in or polls with, or NULL. */
 const struct trace_record *thread_wait(const struct process *process, const struct thread *thread);
 /* The same for whichever thread of this rank has waited longest. */

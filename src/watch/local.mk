@@ -40,6 +40,7 @@ bindcheck_watch_SOURCES = \
 	%D%/races.c \
 	%D%/saved.c \
 	%D%/saved.h \
+	%D%/sight.c \
 	%D%/sites.c \
 	%D%/sites.h \
 	%D%/source.c \

@@ -23,9 +23,7 @@ static int explain(char *const *paths, int count)
 	saved_open(&job, paths, count);
 	while (!ending.signal && job_read(&job, SECONDS_BETWEEN_SIGNAL_CHECKS, false, NULL))
 		ending.signal = signals_next(signals);
-	copies_settle(&job);
-	job.heard_all = true;
-	match_advance(&job);
+	saved_finish(&job);
 	struct verdict verdict = judge(&job, true);
 
 	ending.seconds = clock_now() - start;

@@ -231,13 +231,18 @@ void match_calls(struct job_trace *job, struct process *process, const struct tr
 		match_call(job, table_find(&process->member_table, calls[i].comm), &calls[i]);
 }
 
-/* Whether the queue's call of that number is ready to run, or is gone from view. */
-static bool has_reached(const struct queue *queue, uint64_t number)
+/* Whether the match for the caller's first call is ready to run, or is gone from view. */
+static bool has_reached(const struct job_trace *job, const struct queue *queue,
+                        const struct queue *caller)
 {
-	const struct op *head = queue_head(queue);
+	const struct op *head = queue_head(queue), *call = queue_head(caller);
 
-	return head ? head->number > number || (head->number == number && op_has_turn(head))
-	            : queue->last >= number;
+	if (head)
+		return head->number > call->number ||
+		       (head->number == call->number && op_has_turn(head));
+	return queue->last >= call->number ||
+	       !process_is_seen_absent(job, queue->member->process, caller->member->process,
+	                               call->call.time);
 }
 
 /* False if it was gone already. */
@@ -254,23 +259,24 @@ static bool advance_transfer(struct job_trace *job, struct queue *queue, uint64_
 {
 	struct queue *partner = queue_partner(queue);
 
-	if (partner ? !has_reached(partner, number) : !queue->member->group->incomplete)
+	if (partner ? !has_reached(job, partner, queue) : !queue->member->group->incomplete)
 		return false;
 	retire_head(queue);
 	job->uncompared += partner && !retire(partner, number);
 	return true;
 }
 
-static bool advance_collective(struct job_trace *job, struct group *group, uint64_t number)
+static bool advance_collective(struct job_trace *job, const struct queue *queue, uint64_t number)
 {
+	struct group *group = queue->member->group;
 	struct member *member;
 	bool compared = true;
 
 	if ((group->members.count < (size_t)group->size && !group->incomplete) ||
-	    (group->laggard && !has_reached(&group->laggard->collectives, number)))
+	    (group->laggard && !has_reached(job, &group->laggard->collectives, queue)))
 		return false;
 	FOR_EACH_IN(member, group->members) {
-		if (!has_reached(&member->collectives, number)) {
+		if (!has_reached(job, &member->collectives, queue)) {
 			group->laggard = member;
 			return false;
 		}
@@ -287,9 +293,8 @@ static bool advance(struct job_trace *job, struct queue *queue)
 
 	if (!head || !op_has_turn(head))
 		return false;
-	return queue->kind == KIND_COLLECTIVE
-	               ? advance_collective(job, queue->member->group, head->number)
-	               : advance_transfer(job, queue, head->number);
+	return queue->kind == KIND_COLLECTIVE ? advance_collective(job, queue, head->number)
+	                                      : advance_transfer(job, queue, head->number);
 }
 
 static void release_idle_queues(struct job_trace *job)

@@ -60,6 +60,16 @@ static void consider_peer(void *arg, const char *path)
 		discard(process);
 }
 
+static void refresh_peer(struct process *process)
+{
+	const int64_t before = process->source.header.status.updated;
+
+	source_refresh(&process->source);
+	if (process->source.header.status.updated != before || process->heard_at == 0)
+		process->heard_at = clock_now();
+	process->lag = clock_now() - process->heard_at;
+}
+
 void peers_refresh(struct peers *peers, const char *folder)
 {
 	struct process *process;
@@ -68,7 +78,7 @@ void peers_refresh(struct peers *peers, const char *folder)
 		peers->seen = json_object();
 	FOR_EACH_IN(process, peers->job->processes)
 		if (!process->local && !process->status.ended)
-			source_refresh(&process->source);
+			refresh_peer(process);
 	folder_visit(folder, consider_peer, peers);
 }
 
@@ -149,6 +159,21 @@ static void keep_latest_job(struct job_trace *job)
 		job_note(job, "Left out: %zu trace%s of earlier runs.", count - kept,
 		         text_plural((long)(count - kept)));
 	job->processes.count = kept;
+}
+
+/* Only the hosts' clocks can say now which copies stopped early. */
+void saved_finish(struct job_trace *job)
+{
+	struct process *process;
+	double newest = 0;
+
+	FOR_EACH_IN(process, job->processes)
+		newest = GREATER(newest, (double)process->source.header.status.updated);
+	FOR_EACH_IN(process, job->processes)
+		process->lag = (newest - (double)process->source.header.status.updated) / 1e6;
+	copies_settle(job);
+	job->heard_all = true;
+	match_advance(job);
 }
 
 void saved_open(struct job_trace *job, char *const *paths, int count)

@@ -15,6 +15,8 @@ struct peers {
 void peers_refresh(struct peers *peers, const char *folder);
 /* After the records were read. */
 void copies_settle(struct job_trace *job);
+/* For explain, once all is read. */
+void saved_finish(struct job_trace *job);
 /* Takes up the latest job among these files and folders. */
 void saved_open(struct job_trace *job, char *const *paths, int count);
 

@@ -4,15 +4,14 @@
 #define FIX_MISSING \
 	"Look at what that rank does instead, with gdb or py-spy. If it is only slow, raise --timeout."
 
-static bool is_pending(const struct verdict *verdict, const struct wait *wait)
+static bool is_pending(const struct wait *wait)
 {
-	return !wait->waiter->aborted && !wait->waiter->error &&
-	       process_is_observed(verdict, wait->waiter->process);
+	return !wait->waiter->aborted && !wait->waiter->error;
 }
 
 static bool is_overdue(const struct verdict *verdict, const struct wait *wait)
 {
-	return is_pending(verdict, wait) && wait_age(wait) >= verdict->job->timeout;
+	return is_pending(wait) && wait_age(wait) >= verdict->job->timeout;
 }
 
 /* Whether it has a call of its own that lacks a partner. */
@@ -39,9 +38,13 @@ static void report_absence(struct verdict *verdict, const struct wait *wait)
 		wait->process->status.stopped ||
 		(own && process_age(wait->process, own->time) >= verdict->job->timeout / 2);
 	AUTO_TEXT entered = wait_text(wait);
-	AUTO_TEXT place = whereabouts(wait->process, wait->absent);
-	struct finding *finding = verdict_accuse(verdict, hangs ? CAUSE_HANG : CAUSE_RANK_MISSING,
-	                                         wait->rank, hangs ? NULL : FIX_MISSING,
+	AUTO_TEXT place = wait->process->status.ended ? text_format("had ended")
+	                                              : whereabouts(wait->process, wait->absent);
+	const enum cause cause = wait->process->status.ended ? CAUSE_PEER_DIED
+	                         : hangs                     ? CAUSE_HANG
+	                                                     : CAUSE_RANK_MISSING;
+	struct finding *finding = verdict_accuse(verdict, cause, wait->rank,
+	                                         cause == CAUSE_RANK_MISSING ? FIX_MISSING : NULL,
 	                                         "%s, and rank %d did not come within %g s",
 	                                         entered, wait->rank, verdict->job->timeout);
 
@@ -66,7 +69,7 @@ static bool judge_absences(struct verdict *verdict, const struct waits *waits)
 		FOR_EACH_WAIT(wait, waits) {
 			if (!wait->process)
 				rankset_add(&hidden, wait->seat);
-			if (!wait->process || !is_pending(verdict, wait) ||
+			if (!wait->process || !is_pending(wait) ||
 			    (!pass && !is_overdue(verdict, wait)) ||
 			    (is_kept_waiting(verdict, wait) && !wait->process->status.stopped))
 				continue;
@@ -140,13 +143,13 @@ static bool is_suspect(const struct member *member, enum suspicion suspicion)
 }
 
 /* By the first sign that sets some ranks apart. A rank that is not seen may show any sign. */
-static struct rankset find_odd_ones(const struct verdict *verdict, const struct group *group)
+static struct rankset find_odd_ones(const struct group *group)
 {
 	bool sees_all = group->members.count == (size_t)group->size;
 	const struct member *member;
 
 	FOR_EACH_IN(member, group->members)
-		sees_all &= process_is_observed(verdict, member->process);
+		sees_all &= process_is_observed(member->process);
 	for (enum suspicion suspicion = 0; suspicion < (sees_all ? SUSPICIONS : SUSPECT_REFUSED);
 	     suspicion++) {
 		struct rankset suspects = {0};
@@ -163,7 +166,7 @@ static struct rankset find_odd_ones(const struct verdict *verdict, const struct 
 static void report_hang(struct verdict *verdict, const struct member *stuck)
 {
 	const struct group *group = stuck->group;
-	const struct rankset culprits = find_odd_ones(verdict, group);
+	const struct rankset culprits = find_odd_ones(group);
 	const struct trace_record *last = stuck->collectives.last       ? &stuck->collectives.latest
 	                                  : stuck->latest_transfer.call ? &stuck->latest_transfer
 	                                                                : &stuck->made;
@@ -179,7 +182,7 @@ static void report_hang(struct verdict *verdict, const struct member *stuck)
 	FOR_EACH_IN(member, group->members) {
 		AUTO_TEXT place =
 			member->process->status.ended ? text_format("had ended")
-			: !process_is_observed(verdict, member->process)
+			: !process_is_observed(member->process)
 				? text_format("is out of sight: its watcher has stopped writing")
 				: whereabouts(member->process, member);
 
@@ -219,7 +222,8 @@ bool judge_timeouts(struct verdict *verdict, const struct waits *waits)
 		return true;
 	/* While somebody is awaited, that wait's own time decides. */
 	FOR_EACH_WAIT(wait, waits)
-		if (is_pending(verdict, wait) && !wait->waiter->process->status.ended)
+		if (is_pending(wait) && !wait->waiter->process->status.ended &&
+		    process_is_observed(wait->waiter->process))
 			return false;
 	FOR_EACH_IN(process, verdict->job->processes)
 		FOR_EACH_IN(member, process->members)

@@ -1,23 +1,7 @@
 /* Who is waiting for whom. */
 #include "watch/judge.h"
 
-/* A copy that lags the newest by this much has lost its watcher. It also covers clock skew. */
-#define STALE_MICROSECONDS 10000000
 #define POLLING_SECONDS 2.0
-
-bool process_is_observed(const struct verdict *verdict, const struct process *process)
-{
-	const struct trace_status *status = &process->status;
-
-	return !process->source.header.failure && !status->replaced &&
-	       (status->ended ||
-	        (uint64_t)verdict->newest_update - (uint64_t)status->updated < STALE_MICROSECONDS);
-}
-
-double process_age(const struct process *process, uint32_t time)
-{
-	return (int32_t)(process->status.now - time) / 1000.0;
-}
 
 const struct trace_record *thread_wait(const struct process *process, const struct thread *thread)
 {
@@ -56,7 +40,8 @@ static void add(const struct verdict *verdict, struct waits *waits, struct wait 
 		wait.process = wait.absent->process;
 		wait.seat = wait.absent->rank;
 	}
-	if (wait.process && !process_is_observed(verdict, wait.process))
+	if (wait.process && !process_is_seen_absent(verdict->job, wait.process,
+	                                            wait.waiter->process, wait.call->time))
 		wait.process = NULL;
 	if (!wait.process)
 		wait.rank = NO_RANK;
@@ -219,6 +204,8 @@ double wait_age(const struct wait *wait)
 	const struct member *member;
 	double age = process_age(wait->waiter->process, wait->call->time);
 
+	if (wait->process)
+		age -= process_lag_behind(wait->process, wait->waiter->process);
 	if (wait->absent && wait->process && !wait->process->status.ended)
 		age = LESSER(age, process_age(wait->process, wait->absent->last_time));
 	/* Ranks that are still joining are progress too. */

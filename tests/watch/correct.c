@@ -238,6 +238,19 @@ static void late(void)
 	ALL_REDUCE(buffer, comm, stream);
 }
 
+static void paused(void)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "pausing-%d", rank);
+	OK(!fopen(name, "w"));
+	while (access("resumed", F_OK))
+		usleep(1000);
+	ALL_REDUCE(buffer, comm, stream);
+	OK(cudaStreamSynchronize(stream));
+	usleep(800000);
+}
+
 static void many(void)
 {
 	for (long left = strtol(variant, NULL, 10); left > 0; left--)
@@ -286,6 +299,7 @@ const struct scenario correct_scenarios[] = {
 	{"no-conflict", no_conflict, false},
 	{"graph", graph, false},
 	{"late", late, false},
+	{"paused", paused, false},
 	{"many", many, false},
 	{"observable", observable, false},
 	{"ends", ends, false},
