@@ -266,20 +266,25 @@ WRAP(ncclMemFree, (void *pointer), (pointer), call_begin_free(call, pointer),
 	     (SPREAD arguments, comm, stream), \
 	     begin_data(call, from, to, count, type, op, root, comm, stream), \
 	     end_numbered(call, result))
+/* Recent versions have a twin of each collective that also takes a configuration. */
+#define WRAP_COLLECTIVE(name, these, arguments, op, root) \
+	WRAP_DATA(name, these, arguments, from, to, op, root) \
+	WRAP_AS(name##Config, name, false, \
+	        (SPREAD these, ncclComm_t comm, cudaStream_t stream, const void *config), \
+	        (SPREAD arguments, comm, stream, config), \
+	        begin_data(call, from, to, count, type, op, root, comm, stream), \
+	        end_numbered(call, result))
 #define BUFFERS const void *from, void *to, size_t count, ncclDataType_t type
-#define WRAP_ROOTED(name) \
-	WRAP_DATA(name, (BUFFERS, int root), (from, to, count, type, root), from, to, ncclSum, root)
 
-WRAP_DATA(ncclAllReduce, (BUFFERS, ncclRedOp_t op), (from, to, count, type, op), from, to, op, 0)
-WRAP_DATA(ncclReduceScatter, (BUFFERS, ncclRedOp_t op), (from, to, count, type, op),
-          from, to, op, 0)
-WRAP_DATA(ncclReduce, (BUFFERS, ncclRedOp_t op, int root), (from, to, count, type, op, root),
-          from, to, op, root)
-WRAP_DATA(ncclAllGather, (BUFFERS), (from, to, count, type), from, to, ncclSum, 0)
-WRAP_DATA(ncclAlltoAll, (BUFFERS), (from, to, count, type), from, to, ncclSum, 0)
-WRAP_ROOTED(ncclBroadcast)
-WRAP_ROOTED(ncclGather)
-WRAP_ROOTED(ncclScatter)
+WRAP_COLLECTIVE(ncclAllReduce, (BUFFERS, ncclRedOp_t op), (from, to, count, type, op), op, 0)
+WRAP_COLLECTIVE(ncclReduceScatter, (BUFFERS, ncclRedOp_t op), (from, to, count, type, op), op, 0)
+WRAP_COLLECTIVE(ncclReduce, (BUFFERS, ncclRedOp_t op, int root), (from, to, count, type, op, root),
+                op, root)
+WRAP_COLLECTIVE(ncclAllGather, (BUFFERS), (from, to, count, type), ncclSum, 0)
+WRAP_COLLECTIVE(ncclAlltoAll, (BUFFERS), (from, to, count, type), ncclSum, 0)
+WRAP_COLLECTIVE(ncclBroadcast, (BUFFERS, int root), (from, to, count, type, root), ncclSum, root)
+WRAP_COLLECTIVE(ncclGather, (BUFFERS, int root), (from, to, count, type, root), ncclSum, root)
+WRAP_COLLECTIVE(ncclScatter, (BUFFERS, int root), (from, to, count, type, root), ncclSum, root)
 WRAP_DATA(ncclBcast, (void *buffer, size_t count, ncclDataType_t type, int root),
           (buffer, count, type, root), buffer, buffer, ncclSum, root)
 WRAP_DATA(ncclSend, (const void *from, size_t count, ncclDataType_t type, int peer),

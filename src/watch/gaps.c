@@ -17,7 +17,7 @@ static void note_static_runtime(struct job_trace *job)
 	struct rankset ranks = {0};
 
 	FOR_EACH_IN(process, job->processes)
-		if (process->members.count && !process->uses_runtime)
+		if (process->launches && !process->uses_runtime)
 			process_add_ranks(process, &ranks);
 	AUTO_TEXT who = rankset_text(&ranks);
 
@@ -126,6 +126,28 @@ static bool note_unfinished(const struct verdict *verdict)
 	return any;
 }
 
+/* With no communicator, nothing was checked. */
+static bool note_failures(struct job_trace *job)
+{
+	const struct process *process, *failed = NULL;
+	const struct group *group;
+	bool any_formed = false;
+
+	FOR_EACH_IN(process, job->processes)
+		if (!failed && call_is_nccl(process->failure.call))
+			failed = process;
+	FOR_EACH_IN(group, job->groups)
+		any_formed |= group->formed;
+	AUTO_TEXT call = failed ? call_at(failed, &failed->failure) : NULL;
+
+	if (failed)
+		job_note(job, "In process %d, %s failed with error %d.", failed->source.header.pid,
+		         call, failed->failure.result);
+	if (!any_formed)
+		job_note(job, "No communicator became ready.");
+	return !any_formed;
+}
+
 static bool note_ending(const struct verdict *verdict, const struct ending *ending)
 {
 	struct job_trace *job = verdict->job;
@@ -148,10 +170,10 @@ static bool note_ending(const struct verdict *verdict, const struct ending *endi
 	if (interrupted && (ending->exit_code || !ending->has_program))
 		job_note(job, "Ended early: the job was sent a signal.");
 	else if (ending->exit_code)
-		job_note(job, "The program ended with exit code %d, and its calls show no reason.",
+		job_note(job, "The program ended with exit code %d, and no finding explains that.",
 		         ending->exit_code);
 	else if (failed && !ending->has_program)
-		job_note(job, "Rank %d did not end with exit code 0, and its calls show no reason.",
+		job_note(job, "Rank %d did not end with exit code 0, and no finding explains that.",
 		         process_rank(failed));
 	return ending->has_program ? ending->exit_code : running || interrupted || failed;
 }
@@ -168,6 +190,7 @@ bool note_gaps(const struct verdict *verdict, const struct ending *ending)
 	note_static_runtime(job);
 	if (ending->killed)
 		job_note(job, "The job was ended by --kill.");
+	gaps |= !has_error && saw_nccl && note_failures(job);
 	gaps |= !has_error && note_unfinished(verdict);
 	gaps |= !has_error && note_ending(verdict, ending);
 	gaps |= note_unobserved(verdict);

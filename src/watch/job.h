@@ -148,8 +148,8 @@ struct process {
 	struct local *local; /* NULL if it was read from a copy */
 	/* As of the last time that all its records were read. */
 	struct trace_status status;
-	double lag;      /* how old that is, for a copy */
-	double heard_at; /* when a live watcher last saw the copy change */
+	double lag;      /* how old that is */
+	double heard_at; /* when a live watcher last had news of it */
 	uint64_t position, lost, losses, unreported_loss, calls, nccl_calls;
 	bool uses_runtime, several_ranks;
 	struct trace_record host_function; /* launched since it last waited for anything */

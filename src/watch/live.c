@@ -40,6 +40,8 @@ struct live {
 
 static bool read_traces(struct live *live, double seconds)
 {
+	struct process *process;
+
 	host_refresh(&live->host);
 	if (live->shared && clock_now() >= live->next_peers) {
 		peers_refresh(&live->peers, live->shared);
@@ -49,6 +51,8 @@ static bool read_traces(struct live *live, double seconds)
 
 	host_settle(&live->host);
 	copies_settle(live->job);
+	FOR_EACH_IN(process, live->job->processes)
+		process->lag = clock_now() - process->heard_at;
 	match_advance(live->job);
 	return any;
 }

@@ -129,6 +129,7 @@ static void look_at(struct process *process)
 		local->next_look = clock_now() + LOOK_SECONDS;
 	}
 	local->status.now = trace_clock();
+	process->heard_at = clock_now();
 	source_refresh(&process->source);
 	/* The process needs the name until its first call. After that nothing is left if we die. */
 	if (!local->unlinked && (process->source.header.head || local->status.ended))

@@ -52,6 +52,7 @@ static void consider_peer(void *arg, const char *path)
 	                            ? status->updated < peers->began
 	                            : status->updated < peers->began - ABANDONED_MICROSECONDS;
 
+	process->heard_at = clock_now();
 	json_object_set_new(peers->seen, json_string_value(key), json_true());
 	if (status->watcher != peers->own_watcher &&
 	    (!is_old || shares_communicator(peers->job, status)))
@@ -65,9 +66,8 @@ static void refresh_peer(struct process *process)
 	const int64_t before = process->source.header.status.updated;
 
 	source_refresh(&process->source);
-	if (process->source.header.status.updated != before || process->heard_at == 0)
+	if (process->source.header.status.updated != before)
 		process->heard_at = clock_now();
-	process->lag = clock_now() - process->heard_at;
 }
 
 void peers_refresh(struct peers *peers, const char *folder)
