@@ -39,13 +39,13 @@ peak_kib() {
 
 million_calls() {
 	local job=("$build/tests/bin/scenario" "many:$((CALLS / 4))" 4) helper alone watched
-	command time -o alone -f '%e %M' "${sim[@]}" "${job[@]}"
-	"${watch[@]}" -- time -o watched -f '%e %M' "${job[@]}" 2>/dev/null &
+	command time -o alone.txt -f '%e %M' "${sim[@]}" "${job[@]}"
+	"${watch[@]}" -- time -o watched.txt -f '%e %M' "${job[@]}" 2>/dev/null &
 	until helper=$(pgrep -P $! -x bindcheck-watch); do sleep 0.01; done
 	helper=$(peak_kib "$helper")
 	wait
-	read -ra alone <alone
-	read -ra watched <watched
+	read -ra alone <alone.txt
+	read -ra watched <watched.txt
 	row 'a million all-reduces on 4 ranks' "${watched[0]} s, $(jq .trace.lost_records report.json) records lost" \
 		"${alone[0]} s unwatched" 'a pass' "$(jq '.exit_code + .trace.lost_records' report.json) == 0"
 	row 'memory of a rank' "$(((watched[1] - alone[1]) / 1024)) MiB more" "$((alone[1] / 1024)) MiB unwatched" \

@@ -19,6 +19,13 @@ uint64_t comm_hash(uint64_t seed, const void *bytes, size_t size)
 	return seed;
 }
 
+uint64_t comm_private_id(void)
+{
+	return comm_hash((uint64_t)getpid() << 32 | trace_clock(), ring_header->host,
+	                 sizeof(ring_header->host)) +
+	       last_number;
+}
+
 static struct comm *obtain(void)
 {
 	struct comm *comm;
@@ -93,7 +100,7 @@ static int ask(const char *question, ncclComm_t handle, const struct call *call)
 
 static void collect_handle(struct comm *comm, bool final)
 {
-	if (!comm->awaited)
+	if (!comm->awaited || !comm->destination)
 		return;
 	comm->handle = *comm->destination;
 	if (final || comm->handle)
@@ -117,7 +124,7 @@ void comm_settle(struct comm *comm, const struct call *call, ncclResult_t result
 	if (!comm || (comm->grouped_by && (!result || result == ncclInProgress)))
 		return;
 	comm->grouped_by = 0;
-	comm->awaited = comm->destination != NULL;
+	comm->awaited = true;
 	if (result == ncclInProgress) {
 		collect_handle(comm, false);
 		return;
@@ -157,11 +164,8 @@ struct comm *comm_find(ncclComm_t handle)
 /* Its other ranks cannot be known, but its buffers and streams can still be checked. */
 static struct comm *adopt(ncclComm_t handle, const struct call *call)
 {
-	const uint64_t unique[] = {ADDRESS(handle), (uint64_t)getpid(), trace_clock()};
 	const int device = ask("ncclCommCuDevice", handle, call);
-	struct comm *comm =
-		device < 0 ? NULL
-			   : comm_create(call, NULL, comm_hash(0, unique, sizeof(unique)), 0, 0);
+	struct comm *comm = device < 0 ? NULL : comm_create(call, NULL, comm_private_id(), 0, 0);
 
 	if (comm) {
 		comm->member.device = (int16_t)device;

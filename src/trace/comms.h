@@ -20,6 +20,8 @@ struct comm {
 };
 
 uint64_t comm_hash(uint64_t seed, const void *bytes, size_t size);
+/* One that no other process arrives at. */
+uint64_t comm_private_id(void);
 /* NULL if memory has run out. A size of 0 is one that NCCL has yet to tell. */
 struct comm *comm_create(const struct call *call, ncclComm_t *destination, uint64_t id, int rank,
                          int size);

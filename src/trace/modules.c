@@ -33,7 +33,6 @@ static void read_build_id(struct module *module, const char *notes, size_t size)
 	}
 }
 
-/* On entry, the module's `start` is the address to look for. */
 static int describe_if_holder(struct dl_phdr_info *info, size_t size, void *arg)
 {
 	struct module *module = arg;
@@ -42,7 +41,8 @@ static int describe_if_holder(struct dl_phdr_info *info, size_t size, void *arg)
 	(void)size;
 	for (segment = info->dlpi_phdr; segment < last; segment++)
 		if (segment->p_type == PT_LOAD &&
-		    module->start - info->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+		    ADDRESS(module->address) - info->dlpi_addr - segment->p_vaddr <
+		            segment->p_memsz)
 			break;
 	if (segment == last)
 		return 0;
@@ -71,7 +71,7 @@ static struct module *discover(const void *address)
 	struct module *module = calloc(1, sizeof(*module));
 
 	if (module)
-		module->start = (uintptr_t)address;
+		module->address = address;
 	if (!module || !dl_iterate_phdr(describe_if_holder, module)) {
 		free(module);
 		return &nowhere;

@@ -1,9 +1,6 @@
 /* The wrappers of NCCL's calls. */
 #include "trace/comms.h"
 
-#include <stdlib.h>
-#include <unistd.h>
-
 #define MISSING_FUNCTION ncclInvalidUsage
 #define CUSTOM_OP (ncclAvg + 1)
 
@@ -51,9 +48,7 @@ static void begin_init(struct call *call, ncclComm_t *destination, int size, con
 static void begin_init_all(struct call *call, ncclComm_t *destinations, int count,
                            const int *devices)
 {
-	const uint64_t unique[] = {(uint64_t)getpid(), trace_clock(), ring_header->head};
-	const uint64_t id = comm_hash(comm_hash(0, ring_header->host, sizeof(ring_header->host)),
-	                              unique, sizeof(unique));
+	const uint64_t id = comm_private_id();
 
 	prepare_init(call);
 	struct call each = *call;

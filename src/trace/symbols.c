@@ -106,9 +106,7 @@ void *symbol_real(const struct symbol *symbol, struct module *caller)
 		return real;
 	const int saved_errno = errno;
 
-	// NOLINTNEXTLINE(performance-no-int-to-ptr)
-	caller->real[index] = real =
-		pin(find(symbol->name, (void *)caller->start, looked_up[index]));
+	caller->real[index] = real = pin(find(symbol->name, caller->address, looked_up[index]));
 	errno = saved_errno;
 	return real;
 }

@@ -39,6 +39,7 @@ struct symbol {
 /* The program, or one of its shared libraries. */
 struct module {
 	struct module *next;
+	const void *address; /* any within it */
 	uintptr_t start, end, base;
 	uint16_t number;
 	bool is_nccl, announced;

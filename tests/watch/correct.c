@@ -42,7 +42,7 @@ static void several_gpus(void)
 {
 	const int devices[] = {3, 1, 2};
 	const ncclUniqueId id = next_id();
-	ncclComm_t comms[3];
+	ncclComm_t comms[3] = {0};
 	char *buffers[3];
 	cudaStream_t streams[3];
 

@@ -142,7 +142,7 @@ static int fork_ranks(const struct scenario *scenario)
 
 int scenario_main(int argc, char **argv)
 {
-	const struct scenario *const lists[] = {correct_scenarios, faulty_scenarios};
+	const struct scenario *const lists[] = {correct_scenarios, faulty_scenarios, NULL};
 	const char *own_rank = getenv("RANK") ? getenv("RANK") : getenv("PMI_RANK");
 
 	if (argc != 3)
@@ -152,7 +152,7 @@ int scenario_main(int argc, char **argv)
 	variant = argv[1] + length + (argv[1][length] == ':');
 	ranks = (int)strtol(argv[2], NULL, 10);
 	rank = own_rank ? (int)strtol(own_rank, NULL, 10) : 0;
-	for (size_t i = 0; i < sizeof(lists) / sizeof(*lists); i++)
+	for (size_t i = 0; lists[i]; i++)
 		for (const struct scenario *each = lists[i]; each->name; each++)
 			if (strlen(each->name) == length && !strncmp(each->name, argv[1], length))
 				return own_rank || ranks == 1 ? run_rank(each) : fork_ranks(each);

@@ -166,12 +166,35 @@ static cudaError_t discard(struct allocation *allocation)
 	return cudaSuccess;
 }
 
+static struct bcsim_span locate(const void *pointer, bool hold)
+{
+	struct bcsim_span span = {.bytes = (char *)pointer, .size = pointer ? SIZE_MAX : 0};
+
+	pthread_mutex_lock(&lock);
+	for (struct allocation *each = allocations; each; each = each->next) {
+		const size_t offset = (uintptr_t)pointer - (uintptr_t)each->address;
+
+		if (offset >= each->padded_size)
+			continue;
+		each->references += hold;
+		span = (struct bcsim_span){
+			.owner = each,
+			.bytes = each->bytes + offset,
+			.type = each->type,
+			.device = each->device,
+			.offset = offset,
+			.size = offset < each->size ? each->size - offset : 0,
+			.reach = each->padded_size - offset,
+		};
+		break;
+	}
+	pthread_mutex_unlock(&lock);
+	return span;
+}
+
 static struct bcsim_span peek(const void *pointer)
 {
-	const struct bcsim_span span = bcsim_span_find(pointer);
-
-	bcsim_span_release(&span);
-	return span;
+	return locate(pointer, false);
 }
 
 /* Freeing waits for the device, so it stalls behind a stuck collective. */
@@ -260,28 +283,7 @@ cudaError_t bcsim_memory_info(size_t *available, size_t *total)
 
 struct bcsim_span bcsim_span_find(const void *pointer)
 {
-	struct bcsim_span span = {.bytes = (char *)pointer, .size = pointer ? SIZE_MAX : 0};
-
-	pthread_mutex_lock(&lock);
-	for (struct allocation *each = allocations; each; each = each->next) {
-		const size_t offset = (uintptr_t)pointer - (uintptr_t)each->address;
-
-		if (offset >= each->padded_size)
-			continue;
-		each->references++;
-		span = (struct bcsim_span){
-			.owner = each,
-			.bytes = each->bytes + offset,
-			.type = each->type,
-			.device = each->device,
-			.offset = offset,
-			.size = offset < each->size ? each->size - offset : 0,
-			.reach = each->padded_size - offset,
-		};
-		break;
-	}
-	pthread_mutex_unlock(&lock);
-	return span;
+	return locate(pointer, true);
 }
 
 void bcsim_span_hold(const struct bcsim_span *span)
