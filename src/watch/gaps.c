@@ -134,7 +134,8 @@ static bool note_failures(struct job_trace *job)
 	bool any_formed = false;
 
 	FOR_EACH_IN(process, job->processes)
-		if (!failed && call_is_nccl(process->failure.call))
+		if (!failed && (call_is_nccl(process->failure.call) ||
+		                process->failure.call == CALL_cudaSetDevice))
 			failed = process;
 	FOR_EACH_IN(group, job->groups)
 		any_formed |= group->formed;

@@ -53,6 +53,17 @@ static void report_absence(struct verdict *verdict, const struct wait *wait)
 	show_last_failure(wait->process, finding);
 }
 
+/* A rank that is merely away holds up all its partners, or one that it has served before. */
+static bool lacks_only_a_partner(const struct waits *waits)
+{
+	const struct wait *wait = waits->at;
+
+	return waits->count == 1 && wait_is_transfer(wait) && wait->process &&
+	       !wait->process->status.stopped && !wait->process->status.ended &&
+	       !member_wait(wait->absent) &&
+	       (wait->call->number == 1 || wait->absent->latest_transfer.call == wait->call->call);
+}
+
 static bool judge_absences(struct verdict *verdict, const struct waits *waits)
 {
 	const struct wait *overdue = NULL;
@@ -64,6 +75,8 @@ static bool judge_absences(struct verdict *verdict, const struct waits *waits)
 			overdue = wait;
 	if (!overdue)
 		return false;
+	if (lacks_only_a_partner(waits))
+		return report_unmatched_transfers(verdict, waits);
 	/* The wait that ran out first may be for a rank that began its own wait later. */
 	for (int pass = 0; pass < 2 && !blamed; pass++) {
 		FOR_EACH_WAIT(wait, waits) {

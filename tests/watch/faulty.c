@@ -57,6 +57,19 @@ static void transfer(void)
 		exchange(rank == ODD ? rank + 2 : rank + 1, rank - 1, COUNT);
 	if (is("surplus") && rank == ODD)
 		OK(ncclRecv(buffer, COUNT, ncclFloat32, 0, comm, stream));
+	if (is("forgotten")) {
+		OK(ncclGroupStart());
+		OK(rank == ODD ? ncclSuccess
+		               : ncclSend(buffer, COUNT, ncclFloat32, (rank + 1) % ranks, comm,
+		                          stream));
+		OK(ncclRecv(spare, COUNT, ncclFloat32, (rank + ranks - 1) % ranks, comm, stream));
+		OK(ncclGroupEnd());
+		sleep_for_ever();
+	}
+	if (is("asleep") && rank == ODD)
+		sleep_for_ever();
+	if (is("asleep"))
+		exchange(rank + 1, rank - 1, COUNT);
 	if (is("ungrouped")) {
 		OK(ncclRecv(spare, COUNT, ncclFloat32, rank ^ 1, comm, stream));
 		OK(ncclSend(buffer, COUNT, ncclFloat32, rank ^ 1, comm, stream));
