@@ -1,5 +1,7 @@
 TEST_EXTENSIONS = .test
 TEST_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+# Under nohup or in the background, the signals that the tests send would be ignored.
+TEST_LOG_COMPILER = env --default-signal=HUP,INT,QUIT timeout --foreground 600
 AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' MPIEXEC='$(MPIEXEC)';
 
 cli_tests = \
