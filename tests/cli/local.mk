@@ -6,6 +6,7 @@ AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' MPIEXEC='$(MPIEXEC)';
 
 cli_tests = \
 	%D%/binding.test \
+	%D%/busy.test \
 	%D%/data.test \
 	%D%/endings.test \
 	%D%/env.test \

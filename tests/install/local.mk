@@ -1,4 +1,3 @@
-# A sanitizer build leaves these out, with "make check packaging_tests=".
 packaging_tests = \
 	%D%/bootstrap.test \
 	%D%/bundle.test \
