@@ -57,7 +57,9 @@ static void expose(const struct hazard *hazard, const struct rankset *provokers,
 		struct finding *effect = &effects.items[i];
 
 		effect->severity = SEVERITY_INFO;
-		if (rankset_without(&effect->ranks, provokers).count)
+		/* On which of them the mistake shows can depend on timing. */
+		if (effect->cause == hazard->cause ||
+		    rankset_without(&effect->ranks, provokers).count)
 			effect->ranks = *provokers;
 	}
 	findings_merge(&diagnosis->findings, &effects, NULL);
