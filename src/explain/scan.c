@@ -67,6 +67,16 @@ static char *remove_all(char *start, char *end, char byte)
 	return to;
 }
 
+/* Logs that were copied from a web page have them. Leaves a NUL for the second byte. */
+static void replace_no_break_spaces(char *at, const char *end)
+{
+	for (; (at = memchr(at, '\xc2', (size_t)(end - at))); at++)
+		if (at + 1 < end && at[1] == '\xa0') {
+			at[0] = ' ';
+			at[1] = '\0';
+		}
+}
+
 /* A carriage return also ends a line here, but only newlines are numbered. */
 static const char *line_start(const char *limit, const char *inside)
 {
@@ -207,6 +217,7 @@ static void flush(struct scanner *scanner, size_t length, size_t kept, bool last
 	char overlap[PIECE_OVERLAP];
 
 	memcpy(overlap, start + kept, length - kept);
+	replace_no_break_spaces(start, start + length);
 	char *end = remove_all(start, remove_all(start, start + length, '\0'), ESCAPE);
 
 	if (end > start)
