@@ -65,7 +65,9 @@ static void over_4gib(struct ctx *c)
 		ctx_skip(c, "-e sets a lower limit");
 		return;
 	}
-	trial_run(c, ctx_warm_comm(c), (struct trial){ALL_REDUCE, sample, .in_place = true});
+	/* In place takes half the memory, but on one rank it would have nothing to do. */
+	trial_run(c, ctx_warm_comm(c),
+	          (struct trial){ALL_REDUCE, sample, .in_place = c->nranks > 1});
 	trials_conclude(c, NULL);
 }
 
@@ -125,7 +127,7 @@ static const struct check checks[] = {
 		.name = "reduce.over-4gib",
 		.summary = "An all-reduce of more than 2^32 elements is right",
 		.method =
-			"All-reduces 4 GiB and a little more of int8, in place, if every GPU has room.",
+			"All-reduces 4 GiB and a little more of int8, if every GPU has room: in place, or on one rank out of place.",
 		.advice = &wrong_data_advice,
 		.level = LEVEL_FULL,
 		.needs.communicator = true,

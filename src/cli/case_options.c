@@ -131,7 +131,7 @@ static const struct option_spec specs[] = {
          "less all-reduce bus bandwidth is an error"},
 	{"--strict", 0, NULL, INTO(value_switch, strict), FOR_RUN, "warnings and skips fail too"},
 	{"--heavy", 0, NULL, INTO(value_switch, heavy), FOR_SELFTEST,
-         "also the faults that need 5 GiB of memory"},
+         "also the faults that need 9 GiB of memory"},
 	{"--no-isolate", 0, NULL, INTO(value_switch, job.no_isolation), FOR_RUN,
          "do not search for a culprit after a failure"},
 };

@@ -15,7 +15,7 @@ struct claim {
 	const char *ranks;   /* the culprits, as JSON */
 	const char *options; /* for bindcheck run, or NULL */
 	const char *host;    /* the culprit, where no rank is one */
-	bool is_heavy;       /* it needs 5 GiB and half a minute */
+	bool is_heavy;       /* it needs 9 GiB and a minute */
 };
 
 /* NULL past the last. */
