@@ -8,12 +8,6 @@
 /* A thread that has been in an NCCL call this long is taken to have made it. */
 #define BLOCKING_MS 100
 
-struct text {
-	uint64_t key;
-	char *bytes;
-	size_t size;
-};
-
 static uint64_t text_key(unsigned int subject, uint32_t number)
 {
 	return (uint64_t)subject << 32 | number;
@@ -21,7 +15,7 @@ static uint64_t text_key(unsigned int subject, uint32_t number)
 
 const char *process_text(const struct process *process, enum trace_subject subject, uint32_t number)
 {
-	const struct text *text = table_find(&process->texts, text_key(subject, number));
+	const struct trace_text *text = table_find(&process->texts, text_key(subject, number));
 
 	return text && text->bytes ? text->bytes : "";
 }
@@ -29,7 +23,7 @@ const char *process_text(const struct process *process, enum trace_subject subje
 /* Texts are repeated, so a piece counts only where it continues what is known. */
 static void note_text(struct process *process, const struct trace_record *record)
 {
-	struct text *text =
+	struct trace_text *text =
 		table_get(&process->texts, text_key(record->call, record->comm), sizeof(*text));
 	const size_t size = strnlen(record->text, sizeof(record->text));
 

@@ -72,7 +72,7 @@ struct member {
 	uint64_t made_at, used_at, worked_at; /* positions in the trace; a barrier is no work */
 	uint64_t used_from_own_device_at;
 	int rank, device;
-	const char *gpu; /* its UUID, or "" */
+	char *gpu; /* its UUID, or "" */
 	int error;
 	bool ready, left, aborted;
 	struct trace_record leaving;
@@ -143,6 +143,12 @@ struct race {
 	struct touch earlier, later;
 };
 
+struct trace_text {
+	uint64_t key;
+	char *bytes;
+	size_t size;
+};
+
 struct process {
 	struct source source;
 	struct local *local; /* NULL if it was read from a copy */
@@ -194,6 +200,10 @@ const char *process_text(const struct process *process, enum trace_subject subje
                          uint32_t number);
 struct device_use *process_device(struct process *process, int device);
 
+/* clear.c */
+void process_free(struct process *process);
+void job_clear(struct job_trace *job);
+
 /* sight.c */
 bool process_is_observed(const struct process *process);
 /* Seconds since `time`, by the process's own clock. */
@@ -234,6 +244,7 @@ void usage_note_nccl_call(struct member *member, const struct trace_record *reco
 void order_note_call(struct process *process, const struct trace_record *record);
 void order_note_launch(struct process *process, const struct trace_record *calls, size_t count);
 void order_forget(struct process *process);
+void order_free(struct order *order);
 /* Whether the program has seen this rank's last call finish. */
 bool order_has_finished(const struct member *member);
 uint64_t stream_key(const struct trace_record *record);

@@ -15,13 +15,15 @@ libcontrol_a_SOURCES += \
 pkglibexec_PROGRAMS += bindcheck-watch
 bindcheck_watch_LDADD = libcontrol.a libbase.a $(JANSSON_LIBS) $(DW_LIBS)
 AM_CPPFLAGS += $(DW_CFLAGS)
-bindcheck_watch_SOURCES = \
+bindcheck_watch_SOURCES = $(trace_reader_sources) %D%/copy.c %D%/live.c %D%/live.h %D%/local.c \
+	%D%/local.h %D%/main.c %D%/sites.c
+trace_reader_sources = \
 	%D%/binding.c \
 	%D%/calls.c \
+	%D%/clear.c \
 	%D%/conclusion.c \
 	%D%/conclusion.h \
 	%D%/contexts.c \
-	%D%/copy.c \
 	%D%/deadlock.c \
 	%D%/endings.c \
 	%D%/gaps.c \
@@ -29,11 +31,6 @@ bindcheck_watch_SOURCES = \
 	%D%/ingest.c \
 	%D%/job.h \
 	%D%/judge.h \
-	%D%/live.c \
-	%D%/live.h \
-	%D%/local.c \
-	%D%/local.h \
-	%D%/main.c \
 	%D%/matching.c \
 	%D%/mismatches.c \
 	%D%/order.c \
@@ -41,7 +38,6 @@ bindcheck_watch_SOURCES = \
 	%D%/saved.c \
 	%D%/saved.h \
 	%D%/sight.c \
-	%D%/sites.c \
 	%D%/sites.h \
 	%D%/source.c \
 	%D%/source.h \

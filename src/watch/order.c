@@ -234,13 +234,16 @@ static void note_copy(struct process *process, const struct trace_record *record
 		finish_stream(process->order, stream);
 }
 
+static void free_handle(void *handle)
+{
+	if (handle)
+		free(((struct handle *)handle)->touches);
+	free(handle);
+}
+
 static void drop_handle(void **table, uint64_t key)
 {
-	struct handle *handle = table_take(table, key);
-
-	if (handle)
-		free(handle->touches);
-	free(handle);
+	free_handle(table_take(table, key));
 }
 
 /* cudaFree happens to wait for the GPU, which covers the other buffers. */
@@ -394,6 +397,19 @@ void order_note_call(struct process *process, const struct trace_record *record)
 void order_forget(struct process *process)
 {
 	finish_gpu(order_of(process), TRACE_UNKNOWN);
+}
+
+void order_free(struct order *order)
+{
+	if (!order)
+		return;
+	for (int i = 0; i < order->slots_used; i++)
+		free(order->slots[i].ring);
+	table_clear(&order->streams, free);
+	table_clear(&order->gpus, free);
+	table_clear(&order->handles, free_handle);
+	table_clear(&order->captures, free_handle);
+	free(order);
 }
 
 bool order_has_finished(const struct member *member)

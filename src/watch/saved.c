@@ -3,18 +3,10 @@
 #include "watch/conclusion.h"
 #include "watch/folder.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 
 /* A copy that its watcher has not touched for this long is from an earlier job. */
 #define ABANDONED_MICROSECONDS 60000000
-
-static void discard(struct process *process)
-{
-	source_close(&process->source);
-	free(process->source.path);
-	free(process);
-}
 
 /* NULL if it cannot be read, and then *problem says why. */
 static struct process *open_copy(const char *path, char **problem)
@@ -25,7 +17,7 @@ static struct process *open_copy(const char *path, char **problem)
 	source_close(&process->source);
 	if (!*problem)
 		return process;
-	discard(process);
+	process_free(process);
 	return NULL;
 }
 
@@ -58,7 +50,7 @@ static void consider_peer(void *arg, const char *path)
 	    (!is_old || shares_communicator(peers->job, status)))
 		LIST_ADD(peers->job->processes, process);
 	else
-		discard(process);
+		process_free(process);
 }
 
 static void refresh_peer(struct process *process)
@@ -114,7 +106,7 @@ static void add_saved(void *arg, const char *path)
 	}
 	FOR_EACH_IN(other, job->processes) {
 		if (is_same_process(&other->source.header, &process->source.header)) {
-			discard(process);
+			process_free(process);
 			return;
 		}
 	}
@@ -154,7 +146,7 @@ static void keep_latest_job(struct job_trace *job)
 			                 &all[i]->source.header.status))
 				swap(&all[kept++], &all[i]);
 	for (size_t i = kept; i < count; i++)
-		discard(all[i]);
+		process_free(all[i]);
 	if (kept < count)
 		job_note(job, "Left out: %zu trace%s of earlier runs.", count - kept,
 		         text_plural((long)(count - kept)));

@@ -43,3 +43,9 @@ void *table_take(void **table, uint64_t key)
 	tdelete(&key, table, compare);
 	return entry;
 }
+
+void table_clear(void **table, void (*free_entry)(void *))
+{
+	tdestroy(*table, free_entry);
+	*table = NULL;
+}

@@ -24,5 +24,6 @@ void *table_find(void *const *table, uint64_t key);
 void *table_get(void **table, uint64_t key, size_t size);
 /* The caller frees the entry. */
 void *table_take(void **table, uint64_t key);
+void table_clear(void **table, void (*free_entry)(void *));
 
 #endif

@@ -1,5 +1,6 @@
 # Only on request, since they need clang. docs/architecture.md says how.
-fuzzers = tests/bin/fuzz-explain tests/bin/fuzz-hostfile tests/bin/fuzz-watchdog
+fuzzers = tests/bin/fuzz-explain tests/bin/fuzz-hostfile tests/bin/fuzz-trace \
+	tests/bin/fuzz-watchdog
 EXTRA_PROGRAMS += $(fuzzers)
 EXTRA_DIST += %D%/hostfile.seed %D%/watchdog.seed
 
@@ -11,21 +12,27 @@ tests_bin_fuzz_hostfile_SOURCES = %D%/hostfile.c
 tests_bin_fuzz_hostfile_LDFLAGS = -fsanitize=fuzzer
 tests_bin_fuzz_hostfile_LDADD = $(bindcheck_LDADD)
 
+tests_bin_fuzz_trace_SOURCES = %D%/trace.c $(trace_reader_sources)
+tests_bin_fuzz_trace_LDFLAGS = -fsanitize=fuzzer
+tests_bin_fuzz_trace_LDADD = $(bindcheck_watch_LDADD)
+
 tests_bin_fuzz_watchdog_SOURCES = %D%/watchdog.c
 tests_bin_fuzz_watchdog_LDFLAGS = -fsanitize=fuzzer
 tests_bin_fuzz_watchdog_LDADD = $(bindcheck_LDADD)
 
-FUZZ = explain hostfile watchdog
+FUZZ = explain hostfile trace watchdog
 FUZZ_SECONDS = 600
 fuzz: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) $(fuzzers)
-	$(MKDIR_P) corpus/explain corpus/hostfile corpus/watchdog
+	$(MKDIR_P) corpus/explain corpus/hostfile corpus/trace corpus/watchdog
 	cp $(srcdir)/tests/data/logs/*.log corpus/explain
 	cat $(srcdir)/tests/data/logs/*.cases | csplit -sz -n 3 -f corpus/explain/case- - '/^### /' '{*}'
 	cp $(srcdir)/%D%/hostfile.seed corpus/hostfile
+	for job in $(srcdir)/tests/data/traces/*; do cat $$job/*.bctrace >corpus/trace/job-$${job##*/}; done
 	cp $(srcdir)/%D%/watchdog.seed corpus/watchdog
 	for name in $(FUZZ); do \
-		tests/bin/fuzz-$$name -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=10 corpus/$$name || exit; \
+		if [ $$name = trace ]; then bytes=32768; else bytes=8192; fi; \
+		tests/bin/fuzz-$$name -max_total_time=$(FUZZ_SECONDS) -max_len=$$bytes -timeout=10 corpus/$$name || exit; \
 	done
 
 .PHONY: fuzz
