@@ -24,6 +24,7 @@ struct cudaDeviceProp;
 	X(cudaError_t, cudaProfilerStop, (void)) \
 	X(cudaError_t, cudaInitDevice, (int, unsigned int, unsigned int)) \
 	X(cudaError_t, cudaSetDeviceFlags, (unsigned int)) \
+	X(cudaError_t, cudaGetDeviceFlags, (unsigned int *)) \
 	X(cudaError_t, cudaDeviceReset, (void)) \
 	X(cudaError_t, cudaGetDeviceProperties, (struct cudaDeviceProp *, int)) \
 	X(cudaError_t, cudaDeviceGetByPCIBusId, (int *, const char *)) \
@@ -41,6 +42,8 @@ struct cudaDeviceProp;
 	X(cudaError_t, cudaFreeAsync, (void *, cudaStream_t)) \
 	X(cudaError_t, cudaMemset, (void *, int, size_t)) \
 	X(cudaError_t, cudaMemsetAsync, (void *, int, size_t, cudaStream_t)) \
+	X(cudaError_t, cudaMemset2D, (void *, size_t, int, size_t, size_t)) \
+	X(cudaError_t, cudaMemset2DAsync, (void *, size_t, int, size_t, size_t, cudaStream_t)) \
 	X(cudaError_t, cudaMemcpyPeer, (void *, int, const void *, int, size_t)) \
 	X(cudaError_t, cudaMemcpyPeerAsync, \
 	  (void *, int, const void *, int, size_t, cudaStream_t)) \
@@ -89,6 +92,18 @@ struct cudaDeviceProp;
 #define SIM_EXPORT(result, name, parameters)                           \
 	__attribute__((visibility("default"))) result name parameters; \
 	result name parameters
+
+/* Defines a call that says once that it is not simulated, and returns `failure`. It is weak, which
+ * tells it from the others in a list of symbols. */
+#define SIM_UNSUPPORTED(name, failure)                               \
+	__attribute__((visibility("default"), weak)) int name(void); \
+	int name(void)                                               \
+	{                                                            \
+		static _Atomic bool said;                            \
+                                                                     \
+		bcsim_say_unsupported(#name, &said);                 \
+		return (int)(failure);                               \
+	}
 
 #define SIM_DECLARE(result, name, parameters) result name parameters;
 

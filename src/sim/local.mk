@@ -39,7 +39,8 @@ runtime_sources = \
 	%D%/runtime/memory.c \
 	%D%/runtime/per_thread.c \
 	%D%/runtime/runtime.h \
-	%D%/runtime/streams.c
+	%D%/runtime/streams.c \
+	%D%/runtime/unsupported.c
 # NVIDIA's symbols have the library's name for their version.
 runtime_ldflags = $(simulator_ldflags) $(simulator_rpath) -Wl,--default-symver
 

@@ -124,6 +124,27 @@ START_TEST(an_event_draws_a_stream_into_a_capture)
 }
 END_TEST
 
+START_TEST(a_fill_of_rows_skips_the_gaps)
+{
+	char bytes[] = "abcdefg", *rows = upload(bytes, sizeof(bytes));
+
+	OK(cudaMemset2D(rows, 4, 'x', 2, 2) || cudaMemset2DAsync(rows + 1, 4, 'y', 1, 2, NULL));
+	download(bytes, rows, sizeof(bytes));
+	ck_assert_str_eq(bytes, "xycdxyg");
+	ck_assert_int_eq(cudaMemset2D(rows, 1, 0, 2, 2), cudaErrorInvalidValue);
+}
+END_TEST
+
+START_TEST(each_device_keeps_its_flags)
+{
+	unsigned int first, second;
+
+	OK(cudaSetDeviceFlags(4) || cudaGetDeviceFlags(&first));
+	OK(cudaSetDevice(1) || cudaGetDeviceFlags(&second));
+	ck_assert(first & 4 && !(second & 4));
+}
+END_TEST
+
 static void gather_and_scatter(struct rank *self)
 {
 	int all[3] = {0}, *gathered = upload(all, sizeof(all)), *own = upload_int(10 + self->rank);
@@ -167,6 +188,8 @@ void add_program_api_tests(TCase *tests)
 	tcase_add_test(tests, rows_and_peers);
 	tcase_add_test(tests, a_reset_ends_the_context_and_its_memory);
 	tcase_add_test(tests, an_event_draws_a_stream_into_a_capture);
+	tcase_add_test(tests, a_fill_of_rows_skips_the_gaps);
+	tcase_add_test(tests, each_device_keeps_its_flags);
 	tcase_add_test(tests, gather_and_scatter_go_through_the_root);
 	tcase_add_test(tests, init_all_follows_its_device_list);
 }

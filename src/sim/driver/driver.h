@@ -50,6 +50,7 @@ pthread_t bcsim_spawn(void *(*main)(void *), void *arg);
 uint64_t bcsim_hash(uint64_t seed, const char *text);
 const char *bcsim_error_string(cudaError_t error);
 const char *bcsim_error_name(cudaError_t error);
+void bcsim_say_unsupported(const char *call, _Atomic bool *said);
 
 /* settings.c. After a rejected setting, every public call fails. */
 void bcsim_reject(const char *format, ...) __attribute__((format(printf, 1, 2)));

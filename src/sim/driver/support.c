@@ -2,6 +2,7 @@
 #include "sim/driver/driver.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -127,4 +128,13 @@ const char *bcsim_error_string(cudaError_t error)
 const char *bcsim_error_name(cudaError_t error)
 {
 	return words_for(error)->name;
+}
+
+void bcsim_say_unsupported(const char *call, _Atomic bool *said)
+{
+	if (!atomic_exchange(said, true))
+		fprintf(stderr,
+		        "bindcheck simulator: %s is not simulated. Leave the call out of this run, or "
+		        "use real GPUs.\n",
+		        call);
 }

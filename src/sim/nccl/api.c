@@ -357,3 +357,9 @@ ncclResult_t ncclRecv(void *receive, size_t count, ncclDataType_t type, int peer
 	return move_data(__func__, (struct request){FUNCTION_RECV, NULL, receive, count, type,
 	                                            ncclSum, peer, comm, stream});
 }
+
+SIM_UNSUPPORTED(ncclCommShrink, ncclInvalidUsage)
+SIM_UNSUPPORTED(ncclCommRevoke, ncclInvalidUsage)
+SIM_UNSUPPORTED(ncclGroupSimulateEnd, ncclInvalidUsage)
+SIM_UNSUPPORTED(ncclDevCommCreate, ncclInvalidUsage)
+SIM_UNSUPPORTED(ncclDevCommDestroy, ncclInvalidUsage)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define MOST_PEERS 1024
+#define MAP_HOST_FLAG 8U /* always set */
 
 /* The fields that the simulator has an answer for. The rest are 0. */
 struct cudaDeviceProp {
@@ -114,6 +115,29 @@ static cudaError_t set_peer_access(int peer, bool enable)
 	return enable ? cudaErrorPeerAccessAlreadyEnabled : cudaErrorPeerAccessNotEnabled;
 }
 
+/* They say how the host waits, which changes no result. */
+static atomic_uint flags_of[MOST_PEERS];
+
+static cudaError_t set_flags(unsigned int flags)
+{
+	const int device = bcsim_current_device();
+	const cudaError_t error = bcsim_context_open(device);
+
+	if (!error)
+		flags_of[device] = flags;
+	return error;
+}
+
+static cudaError_t get_flags(unsigned int *flags)
+{
+	int device;
+	const cudaError_t error = flags ? bcsim_device_get(&device) : cudaErrorInvalidValue;
+
+	if (!error)
+		*flags = flags_of[device] | MAP_HOST_FLAG;
+	return error;
+}
+
 cudaError_t cudaRuntimeGetVersion(int *version)
 {
 	return RUNTIME_CALL(give(version, CUDA_VERSION));
@@ -149,11 +173,14 @@ cudaError_t cudaDeviceSynchronize(void)
 	return RUNTIME_CALL(bcsim_device_synchronize(bcsim_current_device()));
 }
 
-/* The flags say how the host waits, which changes no result. */
 cudaError_t cudaSetDeviceFlags(unsigned int flags)
 {
-	(void)flags;
-	return RUNTIME_CALL(bcsim_context_open(bcsim_current_device()));
+	return RUNTIME_CALL(set_flags(flags));
+}
+
+cudaError_t cudaGetDeviceFlags(unsigned int *flags)
+{
+	return RUNTIME_CALL(get_flags(flags));
 }
 
 cudaError_t cudaInitDevice(int device, unsigned int device_flags, unsigned int flags)

@@ -73,6 +73,25 @@ static cudaError_t copy_rows(__typeof__(bcsim_copy) *copy, struct rows rows,
 	return error;
 }
 
+static cudaError_t fill_rows(__typeof__(bcsim_fill) *fill, char *to, size_t pitch, int value,
+                             size_t width, size_t height, cudaStream_t handle)
+{
+	cudaError_t error = width > pitch ? cudaErrorInvalidValue : cudaSuccess;
+
+	for (size_t row = 0; row < height && !error; row++)
+		error = fill(to + row * pitch, value, width, handle);
+	return error;
+}
+
+static cudaError_t take_hint(const void *pointer, size_t size)
+{
+	const struct bcsim_span span = bcsim_span_find(pointer);
+
+	bcsim_span_release(&span);
+	return span.type == cudaMemoryTypeManaged && size <= span.size ? cudaSuccess
+	                                                               : cudaErrorInvalidValue;
+}
+
 /* The copy waits for both GPUs, and both wait for it. */
 static cudaError_t copy_between(void *to, int to_device, const void *from, int from_device,
                                 size_t size)
@@ -236,3 +255,38 @@ cudaError_t cudaMemsetAsync(void *to, int value, size_t size, cudaStream_t strea
 {
 	return SIZED_RUNTIME_CALL(size, bcsim_fill_async(to, value, size, stream));
 }
+
+cudaError_t cudaMemset2D(void *to, size_t pitch, int value, size_t width, size_t height)
+{
+	return RUNTIME_CALL(fill_rows(bcsim_fill, to, pitch, value, width, height, NULL));
+}
+
+SIM_EXPORT(cudaError_t, cudaMemset2D_ptds,
+           (void *to, size_t pitch, int value, size_t width, size_t height))
+{
+	return NAMED_RUNTIME_CALL(
+		"cudaMemset2D", 0,
+		fill_rows(bcsim_fill, to, pitch, value, width, height, cudaStreamPerThread));
+}
+
+cudaError_t cudaMemset2DAsync(void *to, size_t pitch, int value, size_t width, size_t height,
+                              cudaStream_t stream)
+{
+	return RUNTIME_CALL(fill_rows(bcsim_fill_async, to, pitch, value, width, height, stream));
+}
+
+/* Managed memory never moves here. The further arguments differ by version, and are not read. */
+#define HINT(name)                                                        \
+	SIM_EXPORT(cudaError_t, name, (const void *pointer, size_t size)) \
+	{                                                                 \
+		return RUNTIME_CALL(take_hint(pointer, size));            \
+	}
+
+HINT(cudaMemAdvise)
+HINT(cudaMemPrefetchAsync)
+HINT(cudaMemPrefetchAsync_ptsz)
+#if CUDA_VERSION < 13000
+HINT(cudaMemAdvise_v2)
+HINT(cudaMemPrefetchAsync_v2)
+HINT(cudaMemPrefetchAsync_v2_ptsz)
+#endif

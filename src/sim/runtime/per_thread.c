@@ -20,6 +20,9 @@ TWIN(cudaMemcpy2DAsync,
      (to, to_pitch, from, from_pitch, width, height, kind, OWN))
 TWIN(cudaMemsetAsync, (void *to, int value, size_t size, cudaStream_t stream),
      (to, value, size, OWN))
+TWIN(cudaMemset2DAsync,
+     (void *to, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream),
+     (to, pitch, value, width, height, OWN))
 TWIN(cudaStreamGetDevice, (cudaStream_t stream, int *device), (OWN, device))
 TWIN(cudaStreamGetFlags, (cudaStream_t stream, unsigned int *flags), (OWN, flags))
 TWIN(cudaStreamGetPriority, (cudaStream_t stream, int *priority), (OWN, priority))
