@@ -38,7 +38,7 @@ bool call_open(struct call *call, const struct symbol *symbol, const void *calle
 		.from_device = TRACE_UNKNOWN,
 		.to_device = TRACE_UNKNOWN,
 	};
-	this_thread.uses_runtime |= symbol->name[0] != 'n';
+	this_thread.uses_runtime |= symbol->name[0] == 'c';
 	call->comm = call->made = NULL;
 	call->counter = NULL;
 	call->per_thread = symbol->per_thread;

@@ -85,7 +85,10 @@
 	X(cudaGraphInstantiateWithFlags, INSTANTIATE) \
 	X(cudaGraphLaunch, GRAPH_LAUNCH) \
 	X(cudaGraphDestroy, HANDLE_DESTROY) \
-	X(cudaGraphExecDestroy, HANDLE_DESTROY)
+	X(cudaGraphExecDestroy, HANDLE_DESTROY) \
+	X(MPI_Abort, OTHER) \
+	X(cudaMemset2D, FILL) \
+	X(cudaMemset2DAsync, FILL)
 /* clang-format on */
 
 #define TRACED_CALL_NUMBER(name, kind) CALL_##name,

@@ -122,10 +122,6 @@ static void begin_free_async(struct call *call, void *pointer, cudaStream_t stre
 	call->record.count = pointer != NULL;
 }
 
-/* Both names of a call that the headers rename for a default stream per thread. */
-#define WRAP_TWINS(name, suffix, ...) \
-	WRAP(name, __VA_ARGS__)       \
-	WRAP_AS(name##suffix, name, true, __VA_ARGS__)
 #define WRAP_ALLOCATION(name, parameters, arguments, before) \
 	WRAP(name, parameters, arguments, before, probe_forget_pointers())
 #define LAUNCH_PARAMETERS                                                         \
@@ -197,6 +193,13 @@ WRAP_TWINS(cudaMemset, _ptds, (void *to, int value, size_t size), (to, value, si
            begin_copy(call, to, NULL, size, NULL, true), 0)
 WRAP_TWINS(cudaMemsetAsync, _ptsz, (void *to, int value, size_t size, cudaStream_t stream),
            (to, value, size, stream), begin_copy(call, to, NULL, size, stream, false), 0)
+WRAP_TWINS(cudaMemset2D, _ptds, (void *to, size_t pitch, int value, size_t width, size_t height),
+           (to, pitch, value, width, height),
+           begin_copy(call, to, NULL, solid_bytes(pitch, pitch, width, height), NULL, true), 0)
+WRAP_TWINS(cudaMemset2DAsync, _ptsz,
+           (void *to, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream),
+           (to, pitch, value, width, height, stream),
+           begin_copy(call, to, NULL, solid_bytes(pitch, pitch, width, height), stream, false), 0)
 
 WRAP(cudaStreamCreate, (cudaStream_t *stream), (stream), 0,
      end_stream_create(call, stream, cudaStreamDefault, result))
@@ -211,11 +214,6 @@ WRAP_TWINS(cudaStreamQuery, _ptsz, (cudaStream_t stream), (stream), on_stream(ca
            end_query(call, result))
 WRAP_TWINS(cudaStreamWaitEvent, _ptsz, (cudaStream_t stream, void *event, unsigned int flags),
            (stream, event, flags), (on_stream(call, stream), with_handle(call, event)), 0)
-WRAP_TWINS(cudaLaunchHostFunc, _ptsz, (cudaStream_t stream, void *function, void *arg),
-           (stream, function, arg), on_stream(call, stream), 0)
-WRAP_TWINS(cudaStreamAddCallback, _ptsz,
-           (cudaStream_t stream, void *function, void *arg, unsigned int flags),
-           (stream, function, arg, flags), on_stream(call, stream), 0)
 
 WRAP(cudaEventCreate, (void **event), (event), for_context(call), 0)
 WRAP(cudaEventCreateWithFlags, (void **event, unsigned int flags), (event, flags),

@@ -3,7 +3,9 @@ tracer_sources = \
 	%D%/comms.c \
 	%D%/contexts.c \
 	%D%/cudart.c \
+	%D%/host_functions.c \
 	%D%/modules.c \
+	%D%/mpi.c \
 	%D%/nccl.c \
 	%D%/probes.c \
 	%D%/ring.c \

@@ -204,14 +204,21 @@ void probe_note_stream(cudaStream_t stream, int device, unsigned int flags)
 	      stream_answer(device, flags));
 }
 
+bool probe_is_uncaptured(uint64_t stream)
+{
+	unsigned int capturing;
+
+	// NOLINTNEXTLINE(performance-no-int-to-ptr)
+	return ASK(cuStreamIsCapturing, (cudaStream_t)(uintptr_t)stream, &capturing) && !capturing;
+}
+
 /* 0 during a capture, which other questions could spoil. */
 static int ask_about_stream(cudaStream_t stream, int known_device)
 {
-	unsigned int capturing, flags;
+	unsigned int flags;
 	CUdevice device;
 
-	if (!ASK(cuStreamIsCapturing, stream, &capturing) || capturing ||
-	    !ASK(cuStreamGetFlags, stream, &flags))
+	if (!probe_is_uncaptured(ADDRESS(stream)) || !ASK(cuStreamGetFlags, stream, &flags))
 		return 0;
 	/* Drivers before CUDA 12.8 lack this one. */
 	if (!ASK(cuStreamGetDevice, stream, &device))

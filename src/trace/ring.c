@@ -37,6 +37,7 @@ static struct trace_record *records;
 static int marker = -1;
 static struct stat marker_file;
 static bool has_nccl;
+static atomic_bool reminder_due;
 
 static int number_in(const char *variable)
 {
@@ -174,13 +175,14 @@ static void remind_reader(void)
 
 	if (atomic_flag_test_and_set(&busy))
 		return;
+	reminder_due = false;
 	modules_announce_again();
 	contexts_announce_again();
 	comms_announce_again();
 	atomic_flag_clear(&busy);
 }
 
-void ring_append(struct trace_record *record)
+void ring_append_without_cuda(struct trace_record *record)
 {
 	const uint64_t position = __atomic_fetch_add(&ring_header->head, 1, __ATOMIC_RELAXED);
 	struct trace_record *slot = &records[position & (capacity - 1)];
@@ -190,6 +192,13 @@ void ring_append(struct trace_record *record)
 	*slot = *record;
 	__builtin_prefetch(slot + 4, 1);
 	if (((position + 1) & (capacity / REMINDERS_PER_LAP - 1)) == 0)
+		reminder_due = true;
+}
+
+void ring_append(struct trace_record *record)
+{
+	ring_append_without_cuda(record);
+	if (reminder_due)
 		remind_reader();
 }
 

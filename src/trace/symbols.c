@@ -120,7 +120,8 @@ void *symbol_real_named(const char *name, const void *caller)
 
 static const struct symbol *symbol_named(const char *name)
 {
-	if (strncmp(name, "nccl", 4) != 0 && strncmp(name, "cuda", 4) != 0)
+	if (strncmp(name, "nccl", 4) != 0 && strncmp(name, "cuda", 4) != 0 &&
+	    strcmp(name, "MPI_Abort") != 0)
 		return NULL;
 	for (const struct symbol *each = __start_traced_symbols; each < __stop_traced_symbols;
 	     each++)

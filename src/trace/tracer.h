@@ -63,6 +63,8 @@ extern struct trace_header *ring_header;
 /* False if this process is not traced. */
 bool ring_ready(void);
 void ring_append(struct trace_record *record);
+/* For a host function, which may make no CUDA call. */
+void ring_append_without_cuda(struct trace_record *record);
 void ring_append_text(enum trace_subject subject, uint32_t number, const char *text);
 
 /* modules.c */
@@ -88,6 +90,7 @@ size_t probe_allocation_size(const void *pointer);
 void probe_forget_pointers(void);
 void probe_note_stream(cudaStream_t stream, int device, unsigned int flags);
 void probe_stream(cudaStream_t stream, int expected, struct trace_record *record);
+bool probe_is_uncaptured(uint64_t stream);
 void probe_announce_gpu(int device);
 #define ANY_DEVICE (-100)
 
@@ -133,5 +136,9 @@ void call_close(struct call *call, int result);
 		return result;                                                                \
 	}
 #define WRAP(name, ...) WRAP_AS(name, name, false, __VA_ARGS__)
+/* Both names of a call that the headers rename for a default stream per thread. */
+#define WRAP_TWINS(name, suffix, ...) \
+	WRAP(name, __VA_ARGS__)       \
+	WRAP_AS(name##suffix, name, true, __VA_ARGS__)
 
 #endif

@@ -34,9 +34,25 @@ static bool has_only_user(const struct member *member)
 	return member->used_at || member->process->threads.count == 1;
 }
 
-/* Whether the thread that would make this rank's call is itself waiting for a stuck one. */
-static bool is_held_on_host(const struct verdict *verdict, const struct member *member)
+/* A thread that polls may go on at any time. Only between two collectives is that no way out. */
+static bool waits_for(const struct trace_record *wait, const struct queue *stuck,
+                      const struct queue *owed)
 {
+	if (wait->phase == TRACE_POLL &&
+	    (stuck->kind != KIND_COLLECTIVE || owed->kind != KIND_COLLECTIVE))
+		return false;
+	if (call_is_nccl(wait->call))
+		return call_kind(wait->call) != KIND_INIT;
+	if (call_kind(wait->call) == KIND_HOST_FUNCTION)
+		return false;
+	return (wait->stream && stream_key(wait) == stream_key(&queue_head(stuck)->call)) ||
+	       order_awaits(stuck->member, wait);
+}
+
+/* Whether the thread that would make this rank's call is itself waiting for a stuck one. */
+static bool is_held_on_host(const struct verdict *verdict, const struct queue *owed)
+{
+	const struct member *member = owed->member;
 	const struct process *process = member->process;
 	const struct trace_record *wait = thread_wait(process, member->thread);
 	const struct queue *queue;
@@ -44,12 +60,9 @@ static bool is_held_on_host(const struct verdict *verdict, const struct member *
 	if (!wait || !has_only_user(member) || !process_is_observed(process) ||
 	    process_age(process, wait->time) < STANDSTILL_SECONDS)
 		return false;
-	const bool names_stream = wait->stream > TRACE_THREAD_STREAM && !call_is_nccl(wait->call);
-
 	FOR_EACH_IN(queue, verdict->job->busy)
 		if (queue->stuck && queue->member->process == process &&
-		    queue->member->device == member->device &&
-		    (!names_stream || queue_head(queue)->call.stream == wait->stream))
+		    queue->member->device == member->device && waits_for(wait, queue, owed))
 			return true;
 	return false;
 }
@@ -63,7 +76,7 @@ static bool is_stuck_short_of(const struct verdict *verdict, const struct queue 
 		return partner->stuck &&
 		       (head->number < number || (head->number == number && !op_has_turn(head)));
 	return partner && partner->last < number && !queue_is_uncertain(partner) &&
-	       is_held_on_host(verdict, partner->member);
+	       is_held_on_host(verdict, partner);
 }
 
 static bool waits_for_stuck_call(const struct verdict *verdict, const struct queue *queue)

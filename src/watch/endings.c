@@ -46,11 +46,21 @@ static bool is_done(const struct member *member)
 	return member->left || (member->process->status.ended && ended_cleanly(member->process));
 }
 
+/* A rank that is told to stop may clean up, but what it did before that still counts. */
+static bool left_on_signal(const struct member *member)
+{
+	const struct process *process = member->process;
+
+	return was_interrupted(process) &&
+	       (!member->left || process_wall_time(process, member->leaving.time) >=
+	                                 (double)process->status.signalled);
+}
+
 /* It destroyed the communicator of its own accord; or it and the waiter both ran to their end. */
 static bool has_departed(const struct wait *wait)
 {
 	if (!wait->absent || !wait->process || is_bereaved(wait->process) || wait->absent->error ||
-	    was_interrupted(wait->process) || wait->waiter->aborted)
+	    left_on_signal(wait->absent) || wait->waiter->aborted)
 		return false;
 	return wait->absent->left || (!wait->absent->aborted && is_done(wait->absent) &&
 	                              is_done(wait->waiter) && !is_bereaved(wait->waiter->process));
@@ -156,24 +166,43 @@ static bool was_waiting(const struct process *process)
 	return false;
 }
 
+/* Not in answer to an error of NCCL's, which another rank's death can cause. */
+static bool chose_to_abort(const struct process *process)
+{
+	const struct member *member;
+	const struct thread *thread;
+	bool aborted = false;
+
+	FOR_EACH_IN(thread, process->threads)
+		aborted |= thread->inside.call == CALL_MPI_Abort;
+	FOR_EACH_IN(member, process->members)
+		aborted &= !member->error;
+	return aborted && !(call_is_nccl(process->failure.call) && was_waiting(process));
+}
+
+static bool went_before(const struct process *first, const struct process *second)
+{
+	const double lead = (double)second->status.ended - (double)first->status.ended;
+	const bool is_close = lead > -TIE_MICROSECONDS && lead < TIE_MICROSECONDS;
+
+	if (is_close && (chose_to_abort(first) || chose_to_abort(second)))
+		return !chose_to_abort(second);
+	/* In a tie, the one that others were waiting for went first. */
+	if (is_close && first->status.watcher != second->status.watcher &&
+	    was_waiting(first) != was_waiting(second))
+		return was_waiting(second);
+	return lead > 0;
+}
+
 static bool went_first(const struct waits *waits, const struct job_trace *job,
                        const struct process *process)
 {
 	const struct process *other;
 
-	FOR_EACH_IN(other, job->processes) {
-		if (other == process || !other->status.ended)
-			continue;
-		const int64_t lead = process->status.ended - other->status.ended;
-		const bool is_close = other->status.watcher != process->status.watcher &&
-		                      lead > -TIE_MICROSECONDS && lead < TIE_MICROSECONDS;
-
-		/* In a tie, the one that others were waiting for went first. */
-		if ((is_close && was_waiting(process) != was_waiting(other) ? was_waiting(process)
-		                                                            : lead > 0) &&
+	FOR_EACH_IN(other, job->processes)
+		if (other != process && other->status.ended && went_before(other, process) &&
 		    is_suspect(waits, other))
 			return false;
-	}
 	return true;
 }
 
@@ -232,8 +261,9 @@ static void report_death(struct verdict *verdict, const struct waits *waits,
 	}
 	AUTO_TEXT who = rankset_text(&culprits);
 	AUTO_TEXT others = rankset_text(&victims);
-	AUTO_TEXT how = header->has_exited ? text_format("exited with code %d", header->exit_code)
-	                                   : text_format("crashed or was killed");
+	AUTO_TEXT how = chose_to_abort(dead) ? text_format("called MPI_Abort")
+	                : header->has_exited ? text_format("exited with code %d", header->exit_code)
+	                                     : text_format("crashed or was killed");
 	AUTO_TEXT place = whereabouts(dead, awaited               ? awaited->absent
 	                                    : dead->members.count ? dead->members.at[0]
 	                                                          : NULL);
@@ -250,6 +280,20 @@ static void report_death(struct verdict *verdict, const struct waits *waits,
 		finding_add_evidence(finding, entered);
 }
 
+/* Then the deaths are only the end of a job that was stuck already. */
+static bool was_overdue_first(const struct job_trace *job, const struct waits *waits)
+{
+	bool overdue = false;
+
+	FOR_EACH_WAIT(wait, waits) {
+		if (wait_ended_by_death(job, wait))
+			return false;
+		overdue |= wait->process && wait->process->status.ended && !wait->waiter->aborted &&
+		           !wait->waiter->error;
+	}
+	return overdue;
+}
+
 bool judge_endings(struct verdict *verdict, const struct waits *waits)
 {
 	const struct process *process;
@@ -262,6 +306,8 @@ bool judge_endings(struct verdict *verdict, const struct waits *waits)
 		    went_first(waits, verdict->job, process) &&
 		    report_giving_up(verdict, waits, process))
 			return true;
+	if (was_overdue_first(verdict->job, waits))
+		return false;
 	FOR_EACH_IN(process, verdict->job->processes) {
 		/* No launcher makes a rank exit with 0. */
 		if (is_suspect(waits, process) &&

@@ -152,6 +152,16 @@ static void note_record(struct job_trace *job, struct process *process,
 		thread->inside = *record;
 		if (call_is_nccl(record->call))
 			note_nccl_call(job, process, thread, record);
+		else if (call_kind(record->call) == KIND_HOST_FUNCTION)
+			order_note_function_launch(process, record);
+		break;
+	case TRACE_FUNCTION_BEGIN:
+		if (!process->running_functions++)
+			process->running_function_site = record->site;
+		order_note_function_begin(process, record);
+		break;
+	case TRACE_FUNCTION_END:
+		process->running_functions -= process->running_functions > 0;
 		break;
 	case TRACE_RETURN:
 		note_return(job, process, thread, record);
@@ -185,6 +195,7 @@ static void note_loss(struct process *process)
 	process->lost += process->unreported_loss;
 	process->unreported_loss = 0;
 	process->losses++;
+	process->running_functions = 0;
 	order_forget(process);
 	FOR_EACH_IN(thread, process->threads) {
 		thread->inside.call = thread->polling.call = CALL_NONE;

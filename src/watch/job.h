@@ -89,6 +89,8 @@ struct member {
 	struct trace_record
 		disputed; /* its call with the group's `dispute` number, if `call` is set */
 	struct foreign_use foreign;
+	uint64_t replays; /* collectives that graphs have launched */
+	struct trace_record last_replay;
 };
 
 /* A communicator, over all its ranks. */
@@ -160,6 +162,8 @@ struct process {
 	bool uses_runtime, several_ranks;
 	struct trace_record host_function; /* launched since it last waited for anything */
 	struct trace_record failure;       /* its last call that failed */
+	unsigned int running_functions;
+	uint64_t running_function_site; /* where the first of them was launched */
 	uint32_t last_nccl_time;
 	void *texts, *thread_table, *member_table, *device_table, *stream_lanes, *thread_lanes;
 	LIST(struct thread) threads;
@@ -208,6 +212,8 @@ void job_clear(struct job_trace *job);
 bool process_is_observed(const struct process *process);
 /* Seconds since `time`, by the process's own clock. */
 double process_age(const struct process *process, uint32_t time);
+/* Microseconds since 1970 at `time`, by its host's clock. */
+double process_wall_time(const struct process *process, uint32_t time);
 /* How much older the news of `process` is than that of `other`; 0 if it has ended. */
 double process_lag_behind(const struct process *process, const struct process *other);
 /* Whether it counts that `process` has no match for the call that `caller` made at `time`. */
@@ -243,10 +249,15 @@ void usage_note_nccl_call(struct member *member, const struct trace_record *reco
 /* order.c */
 void order_note_call(struct process *process, const struct trace_record *record);
 void order_note_launch(struct process *process, const struct trace_record *calls, size_t count);
+/* A host function may tell the host, unseen, that its stream got there. */
+void order_note_function_launch(struct process *process, const struct trace_record *record);
+void order_note_function_begin(struct process *process, const struct trace_record *record);
 void order_forget(struct process *process);
 void order_free(struct order *order);
 /* Whether the program has seen this rank's last call finish. */
 bool order_has_finished(const struct member *member);
+/* Whether the CUDA call `wait` cannot succeed before this rank's last call has finished. */
+bool order_awaits(const struct member *member, const struct trace_record *wait);
 uint64_t stream_key(const struct trace_record *record);
 
 /* calls.c */

@@ -69,6 +69,8 @@ bool wait_is_transfer(const struct wait *wait);
 struct rankset wait_entrants(const struct wait *wait);
 /* How long neither side has moved. */
 double wait_age(const struct wait *wait);
+/* Whether the absent rank ended before the timeout ran out, and so is no mere absentee. */
+bool wait_ended_by_death(const struct job_trace *job, const struct wait *wait);
 /* "ranks 0-1 wait in ncclAllReduce(...) at train.c:42, call 7 on communicator 1" */
 char *wait_text(const struct wait *wait);
 /* Where the rank is, as in "is in cudaFree at train.c:50". */

@@ -124,8 +124,12 @@ static void look_at(struct process *process)
 		note_end(process);
 	}
 	if (is_due) {
-		local->status.stopped =
-			!local->status.ended && process_state(process->source.header.pid) == 'T';
+		const char state =
+			local->status.ended ? 0 : process_state(process->source.header.pid);
+
+		/* One that is killed while stopped stays so in its copy. */
+		if (state && state != 'Z')
+			local->status.stopped = state == 'T';
 		local->next_look = clock_now() + LOOK_SECONDS;
 	}
 	local->status.now = trace_clock();

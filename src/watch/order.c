@@ -289,6 +289,25 @@ static void note_event_or_kernel(struct order *order, const struct trace_record 
 	end_step(order, stream);
 }
 
+static void finish_event(struct order *order, uint64_t key)
+{
+	const struct handle *event = table_find(&order->handles, key);
+
+	if (event)
+		clock_join(order, &order->finished, &event->clock);
+}
+
+void order_note_function_launch(struct process *process, const struct trace_record *record)
+{
+	note_event_or_kernel(order_of(process), record, KIND_EVENT_RECORD);
+}
+
+void order_note_function_begin(struct process *process, const struct trace_record *record)
+{
+	finish_event(order_of(process), record->from);
+	drop_handle(&process->order->handles, record->from);
+}
+
 static void copy_graph(struct order *order, const struct handle *graph, uint64_t key)
 {
 	if (!graph || graph->key == key)
@@ -298,6 +317,18 @@ static void copy_graph(struct order *order, const struct handle *graph, uint64_t
 
 	for (size_t i = 0; i < graph->touch_count; i++)
 		add_to_graph(copy, &graph->touches[i]);
+}
+
+/* The touches of one call are next to each other. */
+static void count_replay(const struct touch *touch, const struct touch *previous,
+                         const struct trace_record *launch)
+{
+	if (!touch->member || call_kind(touch->call) != KIND_COLLECTIVE ||
+	    (previous && previous->member == touch->member && previous->call == touch->call &&
+	     previous->number == touch->number))
+		return;
+	touch->member->replays++;
+	touch->member->last_replay = *launch;
 }
 
 static void launch_graph(struct process *process, const struct trace_record *record)
@@ -310,6 +341,7 @@ static void launch_graph(struct process *process, const struct trace_record *rec
 	for (size_t i = 0; i < count; i++) {
 		touches[i] = graph->touches[i];
 		touches[i].stream = stream_of(process->order, record);
+		count_replay(&touches[i], i ? &touches[i - 1] : NULL, record);
 	}
 	run_step(process, touches, count);
 }
@@ -336,7 +368,6 @@ void order_note_call(struct process *process, const struct trace_record *record)
 	const enum call_kind kind = call_kind(record->call);
 	struct order *order = order_of(process);
 	const struct member *member;
-	const struct handle *event;
 
 	switch (kind) {
 	case KIND_COPY:
@@ -345,7 +376,8 @@ void order_note_call(struct process *process, const struct trace_record *record)
 		break;
 	case KIND_ALLOCATE:
 		if (record->to)
-			((struct handle *)table_get(&order->handles, record->to, sizeof(*event)))
+			((struct handle *)table_get(&order->handles, record->to,
+			                            sizeof(struct handle)))
 				->size = record->count;
 		break;
 	case KIND_FREE:
@@ -357,15 +389,17 @@ void order_note_call(struct process *process, const struct trace_record *record)
 	case KIND_EVENT_WAIT:
 		note_event_or_kernel(order, record, kind);
 		break;
-	case KIND_HOST_FUNCTION: /* it may tell the host, unseen, that the stream got there */
+	case KIND_HOST_FUNCTION: /* without a relay, it may have begun at once */
+		if (!record->from)
+			finish_stream(order, stream_of(order, record));
+		break;
 	case KIND_STREAM_SYNC:
 	case KIND_STREAM_QUERY:
 		finish_stream(order, stream_of(order, record));
 		break;
 	case KIND_EVENT_SYNC:
 	case KIND_EVENT_QUERY:
-		if ((event = table_find(&order->handles, record->from)))
-			clock_join(order, &order->finished, &event->clock);
+		finish_event(order, record->from);
 		break;
 	case KIND_DEVICE_SYNC:
 		finish_gpu(order, record->stream_device);
@@ -416,8 +450,23 @@ bool order_has_finished(const struct member *member)
 {
 	const struct order *order = member->process->order;
 
-	for (int i = 0; order && i < order->slots_used; i++)
-		if (member->clock.at[i] > order->finished.at[i])
-			return false;
-	return true;
+	return !order || clock_covers(order, &order->finished, &member->clock);
+}
+
+bool order_awaits(const struct member *member, const struct trace_record *wait)
+{
+	struct order *order = order_of(member->process);
+	const enum call_kind kind = call_kind(wait->call);
+
+	if (kind == KIND_EVENT_SYNC || kind == KIND_EVENT_QUERY) {
+		const struct handle *event = table_find(&order->handles, wait->from);
+
+		return event && clock_covers(order, &event->clock, &member->clock);
+	}
+	if (kind != KIND_STREAM_SYNC && kind != KIND_STREAM_QUERY && kind != KIND_COPY)
+		return kind == KIND_DEVICE_SYNC || kind == KIND_FREE;
+	struct stream stream = *stream_of(order, wait);
+
+	begin_step(order, &stream);
+	return clock_covers(order, &stream.clock, &member->clock);
 }

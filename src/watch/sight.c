@@ -14,6 +14,11 @@ double process_age(const struct process *process, uint32_t time)
 	return (int32_t)(process->status.now - time) / 1000.0;
 }
 
+double process_wall_time(const struct process *process, uint32_t time)
+{
+	return (double)process->status.updated - process_age(process, time) * 1e6;
+}
+
 double process_lag_behind(const struct process *process, const struct process *other)
 {
 	return process->status.ended ? 0 : GREATER(process->lag - other->lag, 0.0);

@@ -1,8 +1,14 @@
 /* Waits that have outlasted the timeout. */
 #include "watch/judge.h"
 
+#include <inttypes.h>
+
 #define FIX_MISSING \
 	"Look at what that rank does instead, with gdb or py-spy. If it is only slow, raise --timeout."
+#define FIX_ID \
+	"Call ncclGetUniqueId on one rank and send the id to the others. Make communicators in the same order on every rank."
+#define FIX_GROUP \
+	"A thread that drives several GPUs must make the calls of all their ranks, between ncclGroupStart and ncclGroupEnd, before it waits for any."
 
 static bool is_pending(const struct wait *wait)
 {
@@ -14,15 +20,27 @@ static bool is_overdue(const struct verdict *verdict, const struct wait *wait)
 	return is_pending(wait) && wait_age(wait) >= verdict->job->timeout;
 }
 
-/* Whether it has a call of its own that lacks a partner. */
-static bool is_kept_waiting(const struct verdict *verdict, const struct wait *wait)
+/* Its place in a communicator that is still being made, or NULL. */
+static const struct member *unformed_member(const struct process *process)
 {
 	const struct member *member;
+
+	FOR_EACH_IN(member, process->members)
+		if (!member->group->formed && !member->error)
+			return member;
+	return NULL;
+}
+
+/* Whether it has a call of its own that lacks a partner. Of two communicators that lack each
+ * other's ranks, the fuller one is taken for the right one. */
+static bool is_kept_waiting(const struct verdict *verdict, const struct wait *wait)
+{
+	const struct member *joining = unformed_member(wait->process);
 	const struct queue *queue;
 
-	FOR_EACH_IN(member, wait->process->members)
-		if (!member->group->formed && !member->error && wait->absent)
-			return true;
+	if (joining &&
+	    (wait->absent || joining->group->members.count > wait->waiter->group->members.count))
+		return true;
 	FOR_EACH_IN(queue, verdict->job->busy)
 		if (queue->count && queue->member->process == wait->process &&
 		    member_rank(queue->member) == wait->rank)
@@ -30,36 +48,57 @@ static bool is_kept_waiting(const struct verdict *verdict, const struct wait *wa
 	return false;
 }
 
+/* The advice for an absence that the program's calls explain, or NULL. */
+static const char *fix_in_calls(const struct wait *wait)
+{
+	const struct member *joining = unformed_member(wait->process);
+
+	if (!wait->absent)
+		return joining && joining->group != wait->waiter->group ? FIX_ID : NULL;
+	return wait->absent->thread == wait->waiter->thread && member_wait(wait->absent) ? FIX_GROUP
+	                                                                                 : NULL;
+}
+
 /* A rank that is stuck in a call of its own has entered something, and never finished it. */
-static void report_absence(struct verdict *verdict, const struct wait *wait)
+static enum cause cause_of_absence(const struct job_trace *job, const struct wait *wait)
 {
 	const struct trace_record *own = wait->absent ? member_wait(wait->absent) : NULL;
-	const bool hangs =
-		wait->process->status.stopped ||
-		(own && process_age(wait->process, own->time) >= verdict->job->timeout / 2);
+
+	if (wait_ended_by_death(job, wait))
+		return CAUSE_PEER_DIED;
+	if (wait->process->status.stopped ||
+	    (own && process_age(wait->process, own->time) >= job->timeout / 2 &&
+	     !fix_in_calls(wait)))
+		return CAUSE_HANG;
+	return CAUSE_RANK_MISSING;
+}
+
+static void report_absence(struct verdict *verdict, const struct wait *wait)
+{
+	const enum cause cause = cause_of_absence(verdict->job, wait);
+	const char *fix = cause != CAUSE_RANK_MISSING ? NULL
+	                  : fix_in_calls(wait)        ? fix_in_calls(wait)
+	                                              : FIX_MISSING;
 	AUTO_TEXT entered = wait_text(wait);
-	AUTO_TEXT place = wait->process->status.ended ? text_format("had ended")
-	                                              : whereabouts(wait->process, wait->absent);
-	const enum cause cause = wait->process->status.ended ? CAUSE_PEER_DIED
-	                         : hangs                     ? CAUSE_HANG
-	                                                     : CAUSE_RANK_MISSING;
-	struct finding *finding = verdict_accuse(verdict, cause, wait->rank,
-	                                         cause == CAUSE_RANK_MISSING ? FIX_MISSING : NULL,
+	AUTO_TEXT place = cause == CAUSE_PEER_DIED ? text_format("had ended")
+	                                           : whereabouts(wait->process, wait->absent);
+	struct finding *finding = verdict_accuse(verdict, cause, wait->rank, fix,
 	                                         "%s, and rank %d did not come within %g s",
 	                                         entered, wait->rank, verdict->job->timeout);
 
 	finding->owner = NULL;
-	add_evidence(finding, "rank %d %s", wait->rank, place);
+	add_evidence(finding, "rank %d %s%s", wait->rank, place,
+	             !wait->absent && fix_in_calls(wait) ? ", with another unique id" : "");
 	show_last_failure(wait->process, finding);
 }
 
 /* A rank that is merely away holds up all its partners, or one that it has served before. */
-static bool lacks_only_a_partner(const struct waits *waits)
+static bool lacks_only_a_partner(const struct job_trace *job, const struct waits *waits)
 {
 	const struct wait *wait = waits->at;
 
 	return waits->count == 1 && wait_is_transfer(wait) && wait->process &&
-	       !wait->process->status.stopped && !wait->process->status.ended &&
+	       !wait->process->status.stopped && !wait_ended_by_death(job, wait) &&
 	       !member_wait(wait->absent) &&
 	       (wait->call->number == 1 || wait->absent->latest_transfer.call == wait->call->call);
 }
@@ -75,7 +114,7 @@ static bool judge_absences(struct verdict *verdict, const struct waits *waits)
 			overdue = wait;
 	if (!overdue)
 		return false;
-	if (lacks_only_a_partner(waits))
+	if (lacks_only_a_partner(verdict->job, waits))
 		return report_unmatched_transfers(verdict, waits);
 	/* The wait that ran out first may be for a rank that began its own wait later. */
 	for (int pass = 0; pass < 2 && !blamed; pass++) {
@@ -129,6 +168,7 @@ static double time_stuck(const struct member *member)
 enum suspicion {
 	SUSPECT_STOPPED,
 	SUSPECT_REFUSED,
+	SUSPECT_IN_HOST_FUNCTION,
 	SUSPECT_IN_NCCL,
 	SUSPECT_UNFINISHED,
 	SUSPECT_HOST_FUNCTION,
@@ -145,6 +185,8 @@ static bool is_suspect(const struct member *member, enum suspicion suspicion)
 		return process->status.stopped;
 	case SUSPECT_REFUSED:
 		return call_is_nccl(process->failure.call) && !process->several_ranks;
+	case SUSPECT_IN_HOST_FUNCTION:
+		return process->running_functions;
 	case SUSPECT_IN_NCCL:
 		return wait && call_is_nccl(wait->call) && call_kind(wait->call) != KIND_LEAVE &&
 		       call_kind(wait->call) != KIND_ABORT;
@@ -170,7 +212,10 @@ static struct rankset find_odd_ones(const struct group *group)
 		FOR_EACH_IN(member, group->members)
 			if (is_suspect(member, suspicion))
 				rankset_add(&suspects, member_rank(member));
-		if (suspects.count && (suspects.count < group->size || group->size == 1))
+		/* Where most ranks wait, they are the victims. */
+		const int most = suspicion < SUSPECT_IN_NCCL ? group->size - 1 : group->size / 2;
+
+		if (suspects.count && suspects.count <= GREATER(most, 1))
 			return suspects;
 	}
 	return (struct rankset){0};
@@ -209,6 +254,34 @@ static void report_hang(struct verdict *verdict, const struct member *stuck)
 		             group->size - (int)group->members.count);
 }
 
+/* Ranks that have nothing left to wait for, and have launched less from graphs than `stuck`. */
+static bool report_missing_launches(struct verdict *verdict, const struct member *stuck)
+{
+	const struct member *member;
+	bool found = false;
+
+	FOR_EACH_IN(member, stuck->group->members) {
+		if (member->replays >= stuck->replays || !order_has_finished(member) ||
+		    member->process->lost || !member->process->uses_runtime ||
+		    !process_is_observed(member->process))
+			continue;
+		AUTO_TEXT launch = call_at(stuck->process, &stuck->last_replay);
+		AUTO_TEXT group = group_text(stuck->group);
+		AUTO_TEXT place = whereabouts(member->process, member);
+
+		add_evidence(
+			verdict_accuse(
+				verdict, CAUSE_RANK_MISSING, member_rank(member), FIX_MISSING,
+				"rank %d has waited for %g s since %s: its graphs have launched %" PRIu64
+				" collectives on %s, and those of rank %d only %" PRIu64,
+				member_rank(stuck), verdict->job->timeout, launch, stuck->replays,
+				group, member_rank(member), member->replays),
+			"rank %d %s", member_rank(member), place);
+		found = true;
+	}
+	return found;
+}
+
 /* The time that a whole job spends suspended, by Ctrl-Z or a scheduler, is nobody's fault. */
 static bool is_suspended(struct job_trace *job)
 {
@@ -243,7 +316,7 @@ bool judge_timeouts(struct verdict *verdict, const struct waits *waits)
 			if (time_stuck(member) >= verdict->job->timeout &&
 			    (!stuck || member->used_at > stuck->used_at))
 				stuck = member;
-	if (stuck)
+	if (stuck && !report_missing_launches(verdict, stuck))
 		report_hang(verdict, stuck);
 	return stuck;
 }

@@ -9,6 +9,14 @@ void clock_join(const struct order *order, struct clock *into, const struct cloc
 		into->at[i] = GREATER(into->at[i], other->at[i]);
 }
 
+bool clock_covers(const struct order *order, const struct clock *clock, const struct clock *other)
+{
+	for (int i = 0; i < order->slots_used; i++)
+		if (other->at[i] > clock->at[i])
+			return false;
+	return true;
+}
+
 static struct touch *touch_at(const struct slot *slot, size_t index)
 {
 	return &slot->ring[(slot->first + index) % TOUCHES_PER_STREAM];

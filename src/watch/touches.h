@@ -33,6 +33,7 @@ struct order {
 };
 
 void clock_join(const struct order *order, struct clock *into, const struct clock *other);
+bool clock_covers(const struct order *order, const struct clock *clock, const struct clock *other);
 /* Notes a race with each earlier touch that `clock` does not cover. */
 void touch_check(struct process *process, const struct touch *touch, const struct clock *clock);
 /* Makes it part of the current step of its stream. */

@@ -51,7 +51,8 @@ static void add(const struct verdict *verdict, struct waits *waits, struct wait 
 		wait.rank = wait.seat;
 	else
 		wait.rank = process_rank(wait.process);
-	waits->at = must_realloc(waits->at, waits->count + 1, sizeof(wait));
+	if (!(waits->count & (waits->count - 1)))
+		waits->at = must_realloc(waits->at, GREATER(2 * waits->count, 1), sizeof(wait));
 	waits->at[waits->count++] = wait;
 }
 
@@ -215,6 +216,16 @@ double wait_age(const struct wait *wait)
 	return age;
 }
 
+bool wait_ended_by_death(const struct job_trace *job, const struct wait *wait)
+{
+	const double began = process_wall_time(wait->waiter->process, wait->call->time);
+	const struct process *process = wait->process;
+
+	return process && process->status.ended &&
+	       ((double)process->status.ended - began < job->timeout * 1e6 ||
+	        wait_age(wait) < job->timeout);
+}
+
 char *wait_text(const struct wait *wait)
 {
 	const struct rankset entrants = wait_entrants(wait);
@@ -254,7 +265,11 @@ char *whereabouts(const struct process *process, const struct member *member)
 		text_append(&text, " ", "was in no CUDA or NCCL call");
 	if (!wait && last)
 		text_append(&text, "; ", "its last collective was %s", call);
-	if (wait && process->host_function.call)
+	if (process->running_functions)
+		text_append(&text, "; ",
+		            "the host function that it launched at %s had not returned",
+		            site_text(process, process->running_function_site));
+	else if (wait && process->host_function.call)
 		text_append(&text, ", ", "after a host function that it launched at %s",
 		            site_text(process, process->host_function.site));
 	if (has_open_group(process))

@@ -110,6 +110,36 @@ static void pipeline(void)
 	OK(ncclCommDestroy(comms[1]));
 }
 
+static void compute(void *unused)
+{
+	(void)unused;
+	usleep(700000);
+}
+
+/* The even ranks post a receive early, and are busy for a while before they send. */
+static void early_receive(void)
+{
+	ncclComm_t replies = join();
+	const int peer = rank ^ 1;
+
+	if (rank % 2) {
+		OK(ncclRecv(buffer, COUNT, ncclFloat32, peer, comm, stream));
+		OK(cudaStreamSynchronize(stream));
+		OK(ncclSend(buffer, COUNT, ncclFloat32, peer, replies, side));
+	} else {
+		OK(ncclRecv(spare, COUNT, ncclFloat32, peer, replies, side));
+		if (rank == 0) {
+			OK(cudaLaunchHostFunc(stream, compute, NULL));
+			OK(cudaEventSynchronize(record(stream)));
+		} else {
+			OK(cudaStreamQuery(side) != cudaErrorNotReady);
+			compute(NULL);
+		}
+		OK(ncclSend(buffer, COUNT, ncclFloat32, peer, comm, stream));
+	}
+	OK(ncclCommDestroy(replies));
+}
+
 static void await(ncclComm_t pending, ncclResult_t state)
 {
 	while (state == ncclInProgress)
@@ -224,8 +254,12 @@ static void graph(void)
 	OK(cudaGraphInstantiate(&exec, captured, 0));
 	OK(cudaMemset(buffer, 0, BYTES));
 	OK(cudaDeviceSynchronize());
-	for (int i = 0; i < 3; i++)
+	for (int i = is("skipped") && rank == ODD; i < 3; i++)
 		OK(cudaGraphLaunch(exec, stream));
+	if (is("skipped")) {
+		OK(cudaStreamSynchronize(stream));
+		sleep_for_ever();
+	}
 	COPY(spare, buffer, is("racing") ? side : stream);
 	OK(cudaGraphExecDestroy(exec));
 	OK(cudaGraphDestroy(captured));
@@ -293,6 +327,7 @@ const struct scenario correct_scenarios[] = {
 	{"splits", splits, false},
 	{"threads", threads, false},
 	{"pipeline", pipeline, false},
+	{"early-receive", early_receive, false},
 	{"non-blocking", non_blocking, true},
 	{"legacy-stream", legacy_stream, false},
 	{"every-ordering", every_ordering, false},

@@ -45,6 +45,8 @@ static void opposite_order(void)
 		ALL_REDUCE(buffer, comms[i ^ (rank == ODD)], stream);
 		if (is("synced"))
 			OK(cudaStreamSynchronize(stream));
+		if (is("event"))
+			OK(cudaEventSynchronize(record(stream)));
 	}
 	OK(is("grouped") ? ncclGroupEnd() : ncclSuccess);
 }
@@ -66,6 +68,11 @@ static void transfer(void)
 		OK(ncclGroupEnd());
 		sleep_for_ever();
 	}
+	if (is("unsent")) {
+		OK(rank == ODD ? ncclRecv(buffer, COUNT, ncclFloat32, 0, comm, stream)
+		               : ncclCommDestroy(comm));
+		sleep_for_ever();
+	}
 	if (is("asleep") && rank == ODD)
 		sleep_for_ever();
 	if (is("asleep"))
@@ -84,7 +91,11 @@ static void bad_init(void)
 		sleep_for_ever();
 	if (rank == ODD && is("exits"))
 		exit(4);
-	ncclCommInitRank(&comm, ranks + (rank == ODD), next_id(), rank);
+	ncclUniqueId id = next_id();
+
+	if (rank == ODD && is("own-id"))
+		OK(ncclGetUniqueId(&id));
+	ncclCommInitRank(&comm, ranks + (rank == ODD && !is("own-id")), id, rank);
 	sleep_for_ever();
 }
 
@@ -153,6 +164,36 @@ static void races(void)
 		OK(cudaFreeAsync(buffer, side));
 }
 
+static void hold_odd_rank(void *released)
+{
+	while (rank == ODD && !*(_Atomic bool *)released)
+		usleep(1000);
+}
+
+/* The second function has not begun at the copy, so it cannot have told the host anything. */
+static void behind_host_function(void)
+{
+	static _Atomic bool released;
+
+	OK(cudaLaunchHostFunc(stream, hold_odd_rank, (void *)&released));
+	ALL_REDUCE(buffer, comm, stream);
+	OK(cudaLaunchHostFunc(stream, hold_odd_rank, (void *)&released));
+	if (rank == ODD && is("racing")) {
+		COPY(spare, buffer, side);
+		released = true;
+	}
+}
+
+static void one_thread_waits_too_soon(void)
+{
+	ncclComm_t comms[2];
+
+	OK(ncclCommInitAll(comms, 2, NULL));
+	buffer = new_buffer();
+	ALL_REDUCE(buffer, comms[0], NULL);
+	OK(cudaDeviceSynchronize());
+}
+
 /* Correct with the legacy stream, and a race with a default stream for each thread. */
 static void default_stream(void)
 {
@@ -199,6 +240,8 @@ const struct scenario faulty_scenarios[] = {
 	{"foreign", foreign, false},
 	{"unbound-thread", unbound_thread, false},
 	{"races", races, false},
+	{"behind-host-function", behind_host_function, false},
+	{"one-thread", one_thread_waits_too_soon, true},
 	{"default-stream", default_stream, false},
 	{"stops", stops, false},
 	{0},

@@ -25,5 +25,12 @@ tests/bin/scenario-per-thread:
 tests/bin/scenario.so:
 	$(AM_V_CCLD)$(link_scenario) -fPIC -shared
 
+check_SCRIPTS += tests/bin/scenario-aborts
+CLEANFILES += tests/bin/scenario-aborts
+EXTRA_DIST += %D%/aborts.c
+tests/bin/scenario-aborts: %D%/aborts.c %D%/scenario.h $(program_libraries)
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(link_program) $(MPICH_CFLAGS) -o $@ $(srcdir)/%D%/aborts.c \
+		$(program_libraries) $(MPICH_LIBS)
+
 check_PROGRAMS += tests/bin/loader
 tests_bin_loader_SOURCES = %D%/loader.c
