@@ -124,7 +124,7 @@ static void look_at(struct process *process)
 		note_end(process);
 	}
 	if (is_due) {
-		const char state =
+		const int state =
 			local->status.ended ? 0 : process_state(process->source.header.pid);
 
 		/* One that is killed while stopped stays so in its copy. */

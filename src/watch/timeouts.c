@@ -143,6 +143,8 @@ static bool judge_absences(struct verdict *verdict, const struct waits *waits)
 		             "%s of that communicator could not be observed, so nobody is blamed",
 		             unseen);
 	FOR_EACH_WAIT(wait, waits) {
+		if (wait > waits->at && wait->call == wait[-1].call)
+			continue;
 		AUTO_TEXT line = wait_text(wait);
 
 		finding_add_evidence(finding, line);

@@ -7,8 +7,12 @@
 #include <unistd.h>
 
 #define MOST_FILES 8
+/* Each seat of a communicator costs time, and a thousand show nothing that these do not. */
+#define MOST_SEATS 70
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned int seed);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
 
 static char *folder;
 
@@ -47,6 +51,8 @@ static void write_trace(const char *path, const uint8_t *data, size_t size)
 	fwrite(data, 1, at, file);
 	for (uint64_t position = 0; at + sizeof(record) <= size; at += sizeof(record), position++) {
 		memcpy(&record, data + at, sizeof(record));
+		if (record.phase == TRACE_MEMBER && record.count <= INT32_MAX)
+			record.count %= MOST_SEATS;
 		if (record.seal & 1)
 			record.seal = trace_seal(&record, position);
 		fwrite(&record, sizeof(record), 1, file);
@@ -85,6 +91,51 @@ static void explain(char *const *paths, int count)
 	job_clear(&job);
 }
 
+static size_t file_length(const uint8_t *data, size_t size)
+{
+	const uint8_t *next = memmem(data + 1, size - 1, TRACE_MAGIC, sizeof(TRACE_MAGIC));
+
+	return next ? (size_t)(next - data) : size;
+}
+
+/* NULL if the chosen byte is in no whole record. */
+static uint8_t *pick_record(uint8_t *data, size_t size, unsigned int *seed)
+{
+	size_t at = (size_t)rand_r(seed) % size, length;
+
+	for (; at >= (length = file_length(data, size)); data += length, size -= length)
+		at -= length;
+	if (at < TRACE_HEADER_BYTES)
+		return NULL;
+	at -= (at - TRACE_HEADER_BYTES) % sizeof(struct trace_record);
+	return at + sizeof(struct trace_record) <= length ? data + at : NULL;
+}
+
+/* Most changes keep the records in step, and give a field a value that means something. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned int seed)
+{
+	uint8_t *target = size ? pick_record(data, size, &seed) : NULL;
+	uint8_t *model = target ? pick_record(data, size, &seed) : NULL;
+	const int way = rand_r(&seed) % 10, value = rand_r(&seed);
+	struct trace_record record;
+
+	if (!model || way > 7)
+		return LLVMFuzzerMutate(data, size, most);
+	memcpy(&record, way < 2 ? model : target, sizeof(record));
+	if (way == 1 || way == 2)
+		record.call = (uint16_t)(value % (CALL_COUNT + 1));
+	else if (way == 3)
+		record.phase = (uint8_t)(value % (TRACE_FUNCTION_END + 2));
+	else if (way == 4)
+		record.comm = (uint32_t)value % 4;
+	else if (way == 5)
+		record.number = (uint32_t)value % 8;
+	else if (way > 5)
+		LLVMFuzzerMutate((uint8_t *)&record, sizeof(record), sizeof(record));
+	memcpy(target, &record, sizeof(record));
+	return size;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *paths[MOST_FILES];
@@ -93,9 +144,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!folder)
 		make_folder();
 	for (size_t length; size && count < MOST_FILES; data += length, size -= length) {
-		const uint8_t *next = memmem(data + 1, size - 1, TRACE_MAGIC, sizeof(TRACE_MAGIC));
-
-		length = next ? (size_t)(next - data) : size;
+		length = file_length(data, size);
 		paths[count] = text_format("%s/%d" TRACE_SUFFIX, folder, count);
 		write_trace(paths[count++], data, length);
 	}
