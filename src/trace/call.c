@@ -67,6 +67,14 @@ void call_enter(struct call *call)
 	ring_append(&call->record);
 }
 
+void call_record_ahead(struct call *call)
+{
+	call->record.phase = TRACE_RETURN;
+	call->silent = true;
+	this_thread.polling = false;
+	ring_append(&call->record);
+}
+
 void call_begin_free(struct call *call, const void *pointer)
 {
 	/* cudaFree(NULL) is how programs open a context. */

@@ -55,7 +55,7 @@ enum trace_phase {
 	TRACE_STATE = 5,   /* a communicator is ready, or has failed with `result` */
 	TRACE_CONTEXT = 6, /* `device` gained a context; `from` and `to` are sites further out */
 	TRACE_TEXT = 7, /* a piece of subject `call` about number `comm`, from byte `number` on */
-	/* A host function runs. These repeat its launch, whose `from` tells it from others. */
+	/* A host function runs. The first has the `site` and `from` of its launch. */
 	TRACE_FUNCTION_BEGIN = 8,
 	TRACE_FUNCTION_END = 9,
 };

@@ -7,41 +7,40 @@
 #define MISSING_FUNCTION cudaErrorNotSupported
 
 struct relay {
-	struct trace_record launch;
+	uint64_t site;
 	void *function, *arg;
 };
 
 /* The relay's address names the launch, so it is not used again until this is on record. */
 static struct relay begin_function(struct relay *allocated)
 {
-	struct relay relay = *allocated;
+	const struct relay relay = *allocated;
 
-	relay.launch.phase = TRACE_FUNCTION_BEGIN;
-	ring_append_without_cuda(&relay.launch);
+	ring_append_without_cuda(&(struct trace_record){
+		.phase = TRACE_FUNCTION_BEGIN, .site = relay.site, .from = ADDRESS(allocated)});
 	free(allocated);
 	return relay;
 }
 
-static void end_function(struct relay *relay)
+static void end_function(void)
 {
-	relay->launch.phase = TRACE_FUNCTION_END;
-	ring_append_without_cuda(&relay->launch);
+	ring_append_without_cuda(&(struct trace_record){.phase = TRACE_FUNCTION_END});
 }
 
 static void relay_function(void *arg)
 {
-	struct relay relay = begin_function(arg);
+	const struct relay relay = begin_function(arg);
 
 	((cudaHostFn_t)relay.function)(relay.arg);
-	end_function(&relay);
+	end_function();
 }
 
 static void relay_callback(cudaStream_t stream, cudaError_t status, void *arg)
 {
-	struct relay relay = begin_function(arg);
+	const struct relay relay = begin_function(arg);
 
 	((cudaStreamCallback_t)relay.function)(stream, status, relay.arg);
-	end_function(&relay);
+	end_function();
 }
 
 /* A graph keeps its functions and shows them to the program, so those get no relay. That of a
@@ -57,18 +56,20 @@ static void begin_launch(struct call *call, cudaStream_t stream, void **function
 	if (!relay)
 		return;
 	call->record.from = ADDRESS(relay);
-	*relay = (struct relay){call->record, *function, *arg};
+	*relay = (struct relay){call->record.site, *function, *arg};
 	*function = in_its_place;
 	*arg = relay;
-	call_enter(call);
+	call_record_ahead(call);
 }
 
 /* clang-format off */
 WRAP_TWINS(cudaLaunchHostFunc, _ptsz, (cudaStream_t stream, void *function, void *arg),
            (stream, function, arg),
-           begin_launch(call, stream, &function, &arg, (void *)relay_function), 0)
+           begin_launch(call, stream, &function, &arg, (void *)relay_function),
+           call->silent &= !result)
 WRAP_TWINS(cudaStreamAddCallback, _ptsz,
            (cudaStream_t stream, void *function, void *arg, unsigned int flags),
            (stream, function, arg, flags),
-           begin_launch(call, stream, &function, &arg, (void *)relay_callback), 0)
+           begin_launch(call, stream, &function, &arg, (void *)relay_callback),
+           call->silent &= !result)
 /* clang-format on */

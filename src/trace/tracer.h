@@ -107,6 +107,8 @@ void call_ask_device(struct call *call);
 void call_set_stream(struct call *call, cudaStream_t stream, int default_device, int expected);
 /* Says that the call is entered, in case it never returns. */
 void call_enter(struct call *call);
+/* Records a success before the call is made, for one whose effect can come before its return. */
+void call_record_ahead(struct call *call);
 void call_begin_free(struct call *call, const void *pointer);
 void call_poll(struct call *call);
 void call_close(struct call *call, int result);

@@ -43,8 +43,6 @@ static bool waits_for(const struct trace_record *wait, const struct queue *stuck
 		return false;
 	if (call_is_nccl(wait->call))
 		return call_kind(wait->call) != KIND_INIT;
-	if (call_kind(wait->call) == KIND_HOST_FUNCTION)
-		return false;
 	return (wait->stream && stream_key(wait) == stream_key(&queue_head(stuck)->call)) ||
 	       order_awaits(stuck->member, wait);
 }

@@ -144,7 +144,7 @@ static void note_return(struct job_trace *job, struct process *process, struct t
 static void note_record(struct job_trace *job, struct process *process,
                         const struct trace_record *record)
 {
-	struct thread *thread = record->phase == TRACE_TEXT ? NULL : thread_of(process, record);
+	struct thread *thread = record->phase < TRACE_TEXT ? thread_of(process, record) : NULL;
 	struct member *member;
 
 	switch (record->phase) {
@@ -152,8 +152,6 @@ static void note_record(struct job_trace *job, struct process *process,
 		thread->inside = *record;
 		if (call_is_nccl(record->call))
 			note_nccl_call(job, process, thread, record);
-		else if (call_kind(record->call) == KIND_HOST_FUNCTION)
-			order_note_function_launch(process, record);
 		break;
 	case TRACE_FUNCTION_BEGIN:
 		if (!process->running_functions++)

@@ -250,7 +250,6 @@ void usage_note_nccl_call(struct member *member, const struct trace_record *reco
 void order_note_call(struct process *process, const struct trace_record *record);
 void order_note_launch(struct process *process, const struct trace_record *calls, size_t count);
 /* A host function may tell the host, unseen, that its stream got there. */
-void order_note_function_launch(struct process *process, const struct trace_record *record);
 void order_note_function_begin(struct process *process, const struct trace_record *record);
 void order_forget(struct process *process);
 void order_free(struct order *order);

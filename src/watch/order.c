@@ -297,11 +297,6 @@ static void finish_event(struct order *order, uint64_t key)
 		clock_join(order, &order->finished, &event->clock);
 }
 
-void order_note_function_launch(struct process *process, const struct trace_record *record)
-{
-	note_event_or_kernel(order_of(process), record, KIND_EVENT_RECORD);
-}
-
 void order_note_function_begin(struct process *process, const struct trace_record *record)
 {
 	finish_event(order_of(process), record->from);
@@ -390,7 +385,9 @@ void order_note_call(struct process *process, const struct trace_record *record)
 		note_event_or_kernel(order, record, kind);
 		break;
 	case KIND_HOST_FUNCTION: /* without a relay, it may have begun at once */
-		if (!record->from)
+		if (record->from)
+			note_event_or_kernel(order, record, KIND_EVENT_RECORD);
+		else
 			finish_stream(order, stream_of(order, record));
 		break;
 	case KIND_STREAM_SYNC:
