@@ -38,7 +38,7 @@ bool call_open(struct call *call, const struct symbol *symbol, const void *calle
 		.from_device = TRACE_UNKNOWN,
 		.to_device = TRACE_UNKNOWN,
 	};
-	this_thread.uses_runtime |= symbol->name[0] != 'n';
+	this_thread.uses_runtime |= symbol->name[0] == 'c';
 	call->comm = call->made = NULL;
 	call->counter = NULL;
 	call->per_thread = symbol->per_thread;
@@ -64,6 +64,14 @@ void call_enter(struct call *call)
 {
 	call->record.phase = TRACE_ENTER;
 	call->entered = true;
+	ring_append(&call->record);
+}
+
+void call_record_ahead(struct call *call)
+{
+	call->record.phase = TRACE_RETURN;
+	call->silent = true;
+	this_thread.polling = false;
 	ring_append(&call->record);
 }
 

@@ -8,12 +8,6 @@
 /* A thread that has been in an NCCL call this long is taken to have made it. */
 #define BLOCKING_MS 100
 
-struct text {
-	uint64_t key;
-	char *bytes;
-	size_t size;
-};
-
 static uint64_t text_key(unsigned int subject, uint32_t number)
 {
 	return (uint64_t)subject << 32 | number;
@@ -21,7 +15,7 @@ static uint64_t text_key(unsigned int subject, uint32_t number)
 
 const char *process_text(const struct process *process, enum trace_subject subject, uint32_t number)
 {
-	const struct text *text = table_find(&process->texts, text_key(subject, number));
+	const struct trace_text *text = table_find(&process->texts, text_key(subject, number));
 
 	return text && text->bytes ? text->bytes : "";
 }
@@ -29,7 +23,7 @@ const char *process_text(const struct process *process, enum trace_subject subje
 /* Texts are repeated, so a piece counts only where it continues what is known. */
 static void note_text(struct process *process, const struct trace_record *record)
 {
-	struct text *text =
+	struct trace_text *text =
 		table_get(&process->texts, text_key(record->call, record->comm), sizeof(*text));
 	const size_t size = strnlen(record->text, sizeof(record->text));
 
@@ -150,7 +144,7 @@ static void note_return(struct job_trace *job, struct process *process, struct t
 static void note_record(struct job_trace *job, struct process *process,
                         const struct trace_record *record)
 {
-	struct thread *thread = record->phase == TRACE_TEXT ? NULL : thread_of(process, record);
+	struct thread *thread = record->phase < TRACE_TEXT ? thread_of(process, record) : NULL;
 	struct member *member;
 
 	switch (record->phase) {
@@ -158,6 +152,14 @@ static void note_record(struct job_trace *job, struct process *process,
 		thread->inside = *record;
 		if (call_is_nccl(record->call))
 			note_nccl_call(job, process, thread, record);
+		break;
+	case TRACE_FUNCTION_BEGIN:
+		if (!process->running_functions++)
+			process->running_function_site = record->site;
+		order_note_function_begin(process, record);
+		break;
+	case TRACE_FUNCTION_END:
+		process->running_functions -= process->running_functions > 0;
 		break;
 	case TRACE_RETURN:
 		note_return(job, process, thread, record);
@@ -191,6 +193,7 @@ static void note_loss(struct process *process)
 	process->lost += process->unreported_loss;
 	process->unreported_loss = 0;
 	process->losses++;
+	process->running_functions = 0;
 	order_forget(process);
 	FOR_EACH_IN(thread, process->threads) {
 		thread->inside.call = thread->polling.call = CALL_NONE;
