@@ -46,6 +46,17 @@ static int set_device(long i)
 	return cudaSetDevice(0);
 }
 
+static void do_nothing(void *arg)
+{
+	(void)arg;
+}
+
+static int launch_function(long i)
+{
+	(void)i;
+	return cudaLaunchHostFunc(stream, do_nothing, NULL);
+}
+
 static double time_calls(int (*call)(long), long count)
 {
 	struct timespec start, end;
@@ -67,7 +78,7 @@ int main(int argc, char **argv)
 	} calls[] = {
 		{"ncclAllReduce", all_reduce}, {"cudaMemcpyAsync", copy},
 		{"cudaEventRecord", record},   {"cudaStreamSynchronize", synchronize},
-		{"cudaSetDevice", set_device},
+		{"cudaSetDevice", set_device}, {"cudaLaunchHostFunc", launch_function},
 	};
 
 	if (argc != 3 || ncclCommInitAll(&comm, 1, NULL) || cudaStreamCreate(&stream) ||

@@ -22,7 +22,7 @@ per_call() {
 		echo "$((watched - alone)) $watched $alone"
 	done | median | {
 		read -r added watched alone
-		row "$1" "$added ns more, $(compute %.1f "$watched / $alone") times" "$alone ns unwatched" \
+		row "watch, $1" "$added ns more, $(compute %.1f "$watched / $alone") times" "$alone ns unwatched" \
 			'300 ns more' "$added <= 300"
 	}
 }
@@ -46,11 +46,11 @@ million_calls() {
 	wait
 	read -ra alone <alone.txt
 	read -ra watched <watched.txt
-	row 'a million all-reduces on 4 ranks' "${watched[0]} s, $(jq .trace.lost_records report.json) records lost" \
+	row 'watch, a million all-reduces on 4 ranks' "${watched[0]} s, $(jq .trace.lost_records report.json) records lost" \
 		"${alone[0]} s unwatched" 'a pass' "$(jq '.exit_code + .trace.lost_records' report.json) == 0"
-	row 'memory of a rank' "$(((watched[1] - alone[1]) / 1024)) MiB more" "$((alone[1] / 1024)) MiB unwatched" \
+	row "watch, a rank's memory" "$(((watched[1] - alone[1]) / 1024)) MiB more" "$((alone[1] / 1024)) MiB unwatched" \
 		'21 MiB more' "${watched[1]} - ${alone[1]} <= 21 * 1024"
-	row 'memory of the watcher' "$((helper / 1024)) MiB" - '16 MiB and 10 a rank' "$helper <= 56 * 1024"
+	row "watch, its own memory" "$((helper / 1024)) MiB" - '16 MiB and 10 a rank' "$helper <= 56 * 1024"
 }
 
 # From the job's start, so an upper bound on the time from its calls.
@@ -61,11 +61,11 @@ time_to_report() {
 		jq .seconds report.json
 	done | sort -g | tail -n 1 | {
 		read -r seconds
-		row "report of $1" "$seconds s, the slowest of $ROUNDS" - '1 s' "$seconds <= 1"
+		row "watch, report of $1" "$seconds s, the slowest of $ROUNDS" - '1 s' "$seconds <= 1"
 	}
 }
 
-for call in ncclAllReduce cudaMemcpyAsync cudaEventRecord cudaStreamSynchronize cudaSetDevice; do
+for call in ncclAllReduce cudaMemcpyAsync cudaEventRecord cudaStreamSynchronize cudaSetDevice cudaLaunchHostFunc; do
 	per_call $call
 done
 million_calls
