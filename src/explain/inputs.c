@@ -15,6 +15,8 @@
 #include <unistd.h>
 
 #define READ_BYTES 131072
+/* On some CPUs the kernel copies at a third of the speed to a place just past a page's start. */
+#define READ_ALIGNMENT 4096
 #define DEEPEST_ARCHIVE 4
 #define PROGRESS_MS 200
 #define SAMPLE_BYTES 4096
@@ -233,10 +235,11 @@ static void decompress(struct source *source)
 static void read_file(struct inputs *inputs, const char *path, bool named)
 {
 	const bool is_stdin = named && !strcmp(path, "-");
+	static _Alignas(READ_ALIGNMENT) char buffer[READ_BYTES];
 	struct source source = {
 		.inputs = inputs,
 		.name = is_stdin ? "(standard input)" : path,
-		.buffer = must_realloc(NULL, READ_BYTES, 1),
+		.buffer = buffer,
 		.named = named,
 	};
 
@@ -248,7 +251,6 @@ static void read_file(struct inputs *inputs, const char *path, bool named)
 		close(source.fd);
 	}
 	finish(&source);
-	free(source.buffer);
 }
 
 static int by_name(const FTSENT **a, const FTSENT **b)

@@ -10,6 +10,8 @@
 #define GRAM_BYTES (SHORTEST_KEY - STRIDE + 1)
 #define INDEX_BITS 17
 #define MOST_GRAMS 4096
+/* Its low zeros push the bytes after the piece out of the product. */
+#define MULTIPLIER (UINT64_C(0x9e3779b97f4a7c15) << (64 - 8 * GRAM_BYTES))
 
 struct gram {
 	struct span key;
@@ -27,8 +29,7 @@ static inline size_t hash_at(const char *text)
 	uint64_t word;
 
 	memcpy(&word, text, sizeof(word));
-	word = (le64toh(word) | UINT64_C(0x2020202020)) << (64 - 8 * GRAM_BYTES);
-	return word * UINT64_C(0x9e3779b97f4a7c15) >> (64 - INDEX_BITS);
+	return (le64toh(word) | UINT64_C(0x2020202020)) * MULTIPLIER >> (64 - INDEX_BITS);
 }
 
 static size_t hash_in_key(struct span key, int offset)
@@ -98,14 +99,26 @@ static bool stands_at(const struct gram *gram, struct span text, size_t at)
 	       !strncasecmp(text.start + start, gram->key.start, gram->key.length);
 }
 
+/* Passes over places where no key can stand, though not the last few. */
+static inline size_t next_candidate(struct span text, size_t at)
+{
+	const size_t run = (size_t)8 * STRIDE;
+
+	for (; at + run <= text.length; at += run)
+#pragma GCC unroll 8
+		for (size_t i = 0; i < run; i += STRIDE)
+			if (__builtin_expect(first_gram[hash_at(text.start + at + i)], 0))
+				return at + i;
+	return at;
+}
+
 /* With no `hits`, it stops at the first key. */
 static inline const char *search(struct span text, const bool *muted, struct key_hits *hits)
 {
 	if (!gram_count)
 		build_index();
-	for (size_t at = 0; at < text.length; at += STRIDE) {
-		for (int i = first_gram[hash_at(text.start + at)]; __builtin_expect(i, 0);
-		     i = grams[i].next) {
+	for (size_t at = 0; (at = next_candidate(text, at)) < text.length; at += STRIDE) {
+		for (int i = first_gram[hash_at(text.start + at)]; i; i = grams[i].next) {
 			const int rule = grams[i].rule;
 			const uint64_t bit = UINT64_C(1) << (rule % 64);
 

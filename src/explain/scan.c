@@ -105,7 +105,7 @@ static long long count_newlines(const char *start, const char *end)
 {
 	long long count = 0;
 
-	for (; (start = memchr(start, '\n', (size_t)(end - start))); start++)
+	for (; start < end && (start = memchr(start, '\n', (size_t)(end - start))); start++)
 		count++;
 	return count;
 }

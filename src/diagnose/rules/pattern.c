@@ -13,16 +13,6 @@ struct span span_of(const char *text)
 	return (struct span){text, strlen(text)};
 }
 
-struct span span_between(const char *start, const char *end)
-{
-	return (struct span){start, (size_t)(end - start)};
-}
-
-const char *span_end(struct span span)
-{
-	return span.start + span.length;
-}
-
 const char *span_find(struct span span, const char *text)
 {
 	return memmem(span.start, span.length, text, strlen(text));

@@ -40,8 +40,17 @@ struct pattern {
 };
 
 struct span span_of(const char *text);
-struct span span_between(const char *start, const char *end);
-const char *span_end(struct span span);
+
+static inline struct span span_between(const char *start, const char *end)
+{
+	return (struct span){start, (size_t)(end - start)};
+}
+
+static inline const char *span_end(struct span span)
+{
+	return span.start + span.length;
+}
+
 /* The first `text` in `span`, or NULL. */
 const char *span_find(struct span span, const char *text);
 
