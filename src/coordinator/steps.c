@@ -8,6 +8,7 @@
 /* More than a supervisor needs to give up on its worker. */
 #define CLEAR_SECONDS 7.0
 #define DISMISS_SECONDS 2.0
+#define CENSUS_GAP_SECONDS_PER_RANK 1e-6
 
 struct census {
 	int taking_part, busy, starting, in_setup, in_farewell, absent, done;
@@ -94,6 +95,17 @@ static void sample(struct team *team, bool stalled)
 		team->evidence.ranks[rank].silent = team->members[rank].owes_answer;
 }
 
+/* A census after each message would make the cost of a step grow with the square of the job. */
+static void pump_until_census(struct team *team, double until)
+{
+	const double earliest =
+		LESSER(until, clock_now() + team->evidence.nranks * CENSUS_GAP_SECONDS_PER_RANK);
+
+	team_pump(team, until);
+	while (clock_now() < earliest)
+		team_pump(team, earliest);
+}
+
 static enum step_end await_done(struct team *team)
 {
 	team->last_progress = clock_now();
@@ -116,7 +128,7 @@ static enum step_end await_done(struct team *team)
 		const bool was_due = clock_now() >= stall;
 		const double progress_before = team->last_progress;
 
-		team_pump(team, LESSER(stall, team->deadline));
+		pump_until_census(team, LESSER(stall, team->deadline));
 		if (was_due && team->last_progress <= progress_before) {
 			team->evidence.stalled_seconds = allowed;
 			sample(team, true);
