@@ -7,12 +7,13 @@ set -euo pipefail
 
 ROUNDS=5
 CALLS=1000000
-make -s -C "$build" all bench/traced-calls tests/bin/scenario >&2
+make -s -C "$build" all bench/traced-calls tests/bin/scenario >/dev/null
 cd "$work"
 sim=("$bindcheck" sim --gpus 4 --)
 watch=("${sim[@]}" "$bindcheck" watch -J report.json)
 
-# The simulator skips the call's work, so that its own threads add no noise.
+# The simulator skips the call's work, so that its own threads add no noise. A host function is
+# therefore launched and never run.
 per_call() {
 	local round alone watched
 	for ((round = 0; round < ROUNDS; round++)); do
