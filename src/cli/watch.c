@@ -12,7 +12,6 @@
 #include <string.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #define SECONDS_TO_START 10.0
@@ -40,19 +39,16 @@ static bool asks_to_end(int number)
 static void pass_on_signals(struct watch *self)
 {
 	struct signalfd_siginfo info;
-	struct timespec now;
 	int status;
 
 	while (read(self->setup.signals, &info, sizeof(info)) == sizeof(info)) {
 		const int number = (int)info.ssi_signo;
 
 		/* The program may have had it a moment before us. */
-		clock_gettime(CLOCK_REALTIME, &now);
 		if (asks_to_end(number))
 			channel_say(&self->setup.helper, "signalled",
 			            json_pack("{si sI}", "signal", number, "at",
-			                      (json_int_t)(now.tv_sec - 1) * 1000000 +
-			                              now.tv_nsec / 1000));
+			                      (json_int_t)wall_microseconds() - 1000000));
 		/* A terminal's keys reach the whole process group. */
 		if (self->program && number != SIGCHLD &&
 		    (info.ssi_code != SI_KERNEL || number == SIGHUP))

@@ -5,8 +5,6 @@
 #include "coordinator/team.h"
 #include "diagnose/diagnose.h"
 
-#define RECORD_SCHEMA 1
-
 struct record {
 	json_t *json;
 	struct findings findings;

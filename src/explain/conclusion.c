@@ -9,7 +9,6 @@
 
 #include <stdlib.h>
 
-#define SCHEMA 1
 /* A lighter theory that lost is only a vaguer account of the same failure. */
 #define WORTH_A_MENTION 55
 
@@ -264,9 +263,9 @@ json_t *conclude(struct digest *digest, int signal_received, double seconds)
 
 	inquiry_close(inquiry);
 	free(inquiry);
-	return json_pack("{si ss ss sb ss si sb sf s{si sI sI} so s[] so so sO}", "schema", SCHEMA,
-	                 "command", "explain", "version", PACKAGE_VERSION, "simulated", false,
-	                 "verdict", verdict_name(outcome), "exit_code",
+	return json_pack("{si ss ss sb ss si sb sf s{si sI sI} so s[] so so sO}", "schema",
+	                 RECORD_SCHEMA, "command", "explain", "version", PACKAGE_VERSION,
+	                 "simulated", false, "verdict", verdict_name(outcome), "exit_code",
 	                 signal_received ? EXIT_SIGNAL_BASE + signal_received : (int)outcome,
 	                 "complete", !digest->partial, "seconds",
 	                 (double)(long long)(seconds * 1000) / 1000, "input", "files",

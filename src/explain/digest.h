@@ -12,12 +12,6 @@
 
 #define LARGEST_ID 999999999
 
-/* For one more element, in an array that doubles whenever `count` reaches a power of two. */
-#define MAKE_ROOM(array, count)          \
-	((array) = (count) & ((count)-1) \
-	                   ? (array)     \
-	                   : must_realloc(array, 2 * (size_t)(count) + 1, sizeof(*(array))))
-
 /* Whom a line is from, or about, as far as the line itself says. ABSENT where it does not. */
 struct speaker {
 	int host;  /* a name, or NO_NAME */

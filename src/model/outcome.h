@@ -2,6 +2,9 @@
 #ifndef BINDCHECK_MODEL_OUTCOME_H
 #define BINDCHECK_MODEL_OUTCOME_H
 
+/* The format of the JSON record, which every command shares. */
+#define RECORD_SCHEMA 1
+
 enum status {
 	STATUS_PASS,
 	STATUS_WARN,

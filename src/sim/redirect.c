@@ -18,7 +18,7 @@ char *la_objsearch(const char *name, uintptr_t *cookie, unsigned int flag)
 		"libcudart.so.13", "libnccl.so",   "libnccl.so.2",
 	};
 	static char path[PATH_MAX]; /* the loader's lock guards it */
-	const char *file = strrchr(name, '/') ? strrchr(name, '/') + 1 : name;
+	const char *file = basename(name);
 	Dl_info self;
 
 	(void)cookie;

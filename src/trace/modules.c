@@ -13,11 +13,6 @@ static struct module *_Atomic modules;
 /* For code that is in no file, such as a JIT compiler's. */
 static struct module nowhere = {.announced = true};
 
-static const char *file_name(const char *path)
-{
-	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-}
-
 static void read_build_id(struct module *module, const char *notes, size_t size)
 {
 	for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= size;) {
@@ -51,7 +46,7 @@ static int describe_if_holder(struct dl_phdr_info *info, size_t size, void *arg)
 	module->end = module->start + segment->p_memsz;
 	module->path = realpath(*info->dlpi_name ? info->dlpi_name : "/proc/self/exe", NULL);
 	module->is_nccl =
-		strncmp(file_name(info->dlpi_name), "libnccl.so", strlen("libnccl.so")) == 0;
+		strncmp(basename(info->dlpi_name), "libnccl.so", strlen("libnccl.so")) == 0;
 	for (segment = info->dlpi_phdr; segment < last; segment++)
 		if (segment->p_type == PT_NOTE) // NOLINTNEXTLINE(performance-no-int-to-ptr)
 			read_build_id(module, (const char *)(module->base + segment->p_vaddr),
@@ -132,7 +127,7 @@ static int match_name(struct dl_phdr_info *info, size_t size, void *arg)
 	struct search *search = arg;
 
 	(void)size;
-	if (strncmp(file_name(info->dlpi_name), search->prefix, strlen(search->prefix)) == 0)
+	if (strncmp(basename(info->dlpi_name), search->prefix, strlen(search->prefix)) == 0)
 		search->path = strdup(info->dlpi_name);
 	return search->path != NULL;
 }

@@ -23,12 +23,20 @@
 void *must_calloc(size_t count, size_t size);
 void *must_realloc(void *memory, size_t count, size_t size);
 
+/* For one more element, in an array that doubles whenever `count` reaches a power of two. */
+#define MAKE_ROOM(array, count)                                                         \
+	((array) = (count) & ((count)-1) ? (array)                                      \
+	                                 : must_realloc(array, 2 * (size_t)(count) + 1, \
+	                                                sizeof(__typeof__(*(array)))))
+
 /* Prints "bindcheck: ..." on standard error. */
 void complain(const char *format, ...) PRINTF_LIKE(1);
 
 /* Seconds on a monotonic clock. */
 double clock_now(void);
 void clock_sleep(double seconds);
+/* Since 1970. */
+int64_t wall_microseconds(void);
 /* The poll() timeout that ends at `moment`. */
 int clock_ms_until(double moment);
 

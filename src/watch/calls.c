@@ -1,5 +1,5 @@
 /* What each traced call is, and what it does with its buffers. */
-#include "abi/types.h"
+#include "oracle/oracle.h"
 #include "util/text.h"
 #include "watch/job.h"
 
@@ -11,13 +11,6 @@ static const struct {
 	const char *name;
 	enum call_kind kind;
 } calls[CALL_COUNT] = {{"an unknown call", KIND_OTHER}, TRACED_CALLS(DESCRIBE)};
-
-static const struct {
-	const char *name;
-	unsigned int bytes;
-} types[] = {{"int8", 1},   {"uint8", 1},    {"int32", 4},  {"uint32", 4},
-             {"int64", 8},  {"uint64", 8},   {"half", 2},   {"float", 4},
-             {"double", 8}, {"bfloat16", 2}, {"f8e4m3", 1}, {"f8e5m2", 1}};
 
 enum call_kind call_kind(unsigned int call)
 {
@@ -43,7 +36,7 @@ bool call_moves_data(unsigned int call)
 
 static uint64_t block_bytes(const struct trace_record *call)
 {
-	return call->count * (call->type < ARRAY_LEN(types) ? types[call->type].bytes : 1);
+	return call->count * (call->type < ORACLE_TYPE_COUNT ? oracle_type_size(call->type) : 1);
 }
 
 uint64_t call_input_bytes(const struct trace_record *call, const struct member *member)
@@ -93,8 +86,8 @@ char *call_text(const struct trace_record *call)
 	if (!call_moves_data(which))
 		return text_format("%s", call_name(which));
 	char *text = text_format("%s(count %" PRIu64 ", %s", call_name(which), call->count,
-	                         call->type < ARRAY_LEN(types) ? types[call->type].name
-	                                                       : "unknown type");
+	                         call->type < ORACLE_TYPE_COUNT ? oracle_type_name(call->type)
+	                                                        : "unknown type");
 
 	if (which == CALL_ncclAllReduce || which == CALL_ncclReduce ||
 	    which == CALL_ncclReduceScatter)

@@ -1,10 +1,9 @@
 #include "watch/conclusion.h"
 
+#include "backend/backend.h"
 #include "model/outcome.h"
 
 #include <stdlib.h>
-
-#define RECORD_SCHEMA 1
 
 void job_note(struct job_trace *job, const char *format, ...)
 {
@@ -144,11 +143,10 @@ static json_t *describe_libraries(const struct job_trace *job)
 
 	FOR_EACH_IN(process, job->processes) {
 		const int version = process->source.header.nccl_version;
+		AUTO_TEXT text = version > 0 ? nccl_version_text(version) : NULL;
 
-		if (version > 0)
-			return json_pack("{so}", "nccl",
-			                 text_format_json("%d.%d.%d", version / 10000,
-			                                  version / 100 % 100, version % 100));
+		if (text)
+			return json_pack("{ss}", "nccl", text);
 	}
 	return json_null();
 }

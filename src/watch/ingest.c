@@ -201,7 +201,7 @@ static void note_loss(struct process *process)
 	}
 }
 
-void job_ingest(struct job_trace *job, struct process *process, const struct batch *batch)
+static void ingest(struct job_trace *job, struct process *process, const struct batch *batch)
 {
 	/* One broken record at the very end is just a process that was killed as it wrote. */
 	process->unreported_loss += batch->skipped;
@@ -227,7 +227,7 @@ static bool read_round(struct job_trace *job, size_t most_queued, bool live,
 			continue;
 		if (on_batch)
 			on_batch(process, &batch);
-		job_ingest(job, process, &batch);
+		ingest(job, process, &batch);
 		any = true;
 	}
 	match_advance(job);

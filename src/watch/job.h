@@ -192,7 +192,6 @@ struct job_trace {
 };
 
 /* ingest.c */
-void job_ingest(struct job_trace *job, struct process *process, const struct batch *batch);
 /* Reads what the sources have, for about `seconds` at most. False if there was nothing. */
 bool job_read(struct job_trace *job, double seconds, bool live,
               void (*on_batch)(struct process *, const struct batch *));

@@ -16,14 +16,6 @@
 #define EXEC_SECONDS 0.5
 #define MARKER_MICROSECONDS 30000000
 
-int64_t wall_microseconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
-
 void host_open(struct host_watch *host)
 {
 	host->status = (struct trace_status){

@@ -25,8 +25,6 @@ struct local {
 	struct trace_header copied;
 };
 
-int64_t wall_microseconds(void);
-
 /* local.c */
 void host_open(struct host_watch *host);
 /* Looks for new processes and records, and for those that have ended. */

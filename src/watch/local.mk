@@ -13,7 +13,7 @@ libcontrol_a_SOURCES += \
 	%D%/protocol.h
 
 pkglibexec_PROGRAMS += bindcheck-watch
-bindcheck_watch_LDADD = libcontrol.a libbase.a $(JANSSON_LIBS) $(DW_LIBS)
+bindcheck_watch_LDADD = libcontrol.a $(worker_libraries) $(JANSSON_LIBS) $(DW_LIBS)
 AM_CPPFLAGS += $(DW_CFLAGS)
 bindcheck_watch_SOURCES = $(trace_reader_sources) %D%/copy.c %D%/live.c %D%/live.h %D%/local.c \
 	%D%/local.h %D%/main.c %D%/sites.c

@@ -71,7 +71,7 @@ static void add_to_graph(struct handle *graph, const struct touch *touch)
 {
 	if (graph->touch_count == MOST_GRAPH_TOUCHES)
 		return;
-	graph->touches = must_realloc(graph->touches, graph->touch_count + 1, sizeof(*touch));
+	MAKE_ROOM(graph->touches, graph->touch_count);
 	graph->touches[graph->touch_count++] = *touch;
 }
 

@@ -22,11 +22,6 @@ struct site {
 	char *text;
 };
 
-static const char *last_part(const char *path)
-{
-	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-}
-
 static bool is_same_build(Dwfl_Module *module, const char *recorded)
 {
 	const unsigned char *bits;
@@ -89,7 +84,7 @@ static void leave_toolkit(Dwfl_Module *module, Dwarf_Addr address, const char **
 	if (unit && !dwarf_getsrcfiles(unit, &sources, NULL) &&
 	    dwarf_getscopes(unit, address - bias, &innermost) > 0)
 		count = dwarf_getscopes_die(innermost, &scopes);
-	for (int i = 0; i < count && !strcmp(last_part(*source), TOOLKIT_HEADER); i++) {
+	for (int i = 0; i < count && !strcmp(basename(*source), TOOLKIT_HEADER); i++) {
 		if (dwarf_formudata(dwarf_attr(&scopes[i], DW_AT_call_file, &attribute), &index) ||
 		    dwarf_formudata(dwarf_attr(&scopes[i], DW_AT_call_line, &attribute), &number) ||
 		    !dwarf_filesrc(sources, index, NULL, NULL))
@@ -110,12 +105,11 @@ static char *describe(const struct file *file, uint64_t offset)
 	int line = 0;
 	const char *source = entry ? dwfl_lineinfo(entry, NULL, &line, NULL, NULL, NULL) : NULL;
 
-	if (source && !strcmp(last_part(source), TOOLKIT_HEADER))
+	if (source && !strcmp(basename(source), TOOLKIT_HEADER))
 		leave_toolkit(file->module, address, &source, &line);
 	if (source && line)
-		return text_format("%s:%d", last_part(source), line);
-	char *text =
-		text_format("%s+0x%" PRIx64, *file->path ? last_part(file->path) : "?", offset);
+		return text_format("%s:%d", basename(source), line);
+	char *text = text_format("%s+0x%" PRIx64, *file->path ? basename(file->path) : "?", offset);
 
 	if (function)
 		text_append(&text, " ", "(%.*s)", LONGEST_NAME, function);

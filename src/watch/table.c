@@ -3,12 +3,6 @@
 #include <search.h>
 #include <stdlib.h>
 
-void *list_make_room(void *items, size_t count)
-{
-	return count & (count - 1) ? items
-	                           : must_realloc(items, count ? 2 * count : 1, sizeof(void *));
-}
-
 static int compare(const void *a, const void *b)
 {
 	const uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;

@@ -11,13 +11,11 @@
 		size_t count; \
 	}
 #define LIST_ADD(list, item) \
-	((list).at = list_make_room((list).at, (list).count), (list).at[(list).count++] = (item))
+	(MAKE_ROOM((list).at, (list).count), (list).at[(list).count++] = (item))
 #define FOR_EACH_IN(item, list)                                                       \
 	for (size_t item##_index = 0;                                                 \
 	     item##_index < (list).count && ((item) = (list).at[item##_index], true); \
 	     item##_index++)
-
-void *list_make_room(void *items, size_t count);
 
 void *table_find(void *const *table, uint64_t key);
 /* Adds a zeroed entry of `size` bytes if there is none. */

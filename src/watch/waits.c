@@ -51,8 +51,7 @@ static void add(const struct verdict *verdict, struct waits *waits, struct wait 
 		wait.rank = wait.seat;
 	else
 		wait.rank = process_rank(wait.process);
-	if (!(waits->count & (waits->count - 1)))
-		waits->at = must_realloc(waits->at, GREATER(2 * waits->count, 1), sizeof(wait));
+	MAKE_ROOM(waits->at, waits->count);
 	waits->at[waits->count++] = wait;
 }
 

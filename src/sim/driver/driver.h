@@ -10,6 +10,9 @@
 #include <stdint.h>
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+#define MAX_DEVICES 1024
+/* What CUDA gives as the device of memory that it does not know. */
+#define NO_DEVICE (-2)
 
 struct bcsim_gpu {
 	int index; /* on the host, whatever CUDA_VISIBLE_DEVICES says */
@@ -81,6 +84,8 @@ cudaError_t bcsim_memory_unregister(void *pointer);
 size_t bcsim_memory_capacity(void);
 cudaError_t bcsim_memory_info(size_t *available, size_t *total);
 struct bcsim_span bcsim_span_find(const void *pointer);
+/* The same without a reference, so only for its facts and not its bytes. */
+struct bcsim_span bcsim_span_peek(const void *pointer);
 void bcsim_span_hold(const struct bcsim_span *span);
 void bcsim_span_release(const struct bcsim_span *span);
 

@@ -4,8 +4,6 @@
 
 #include "sim/driver/driver.h"
 
-#define MAX_DEVICES 1024
-
 /* settings.c */
 bool settings_rejected(void);
 

@@ -192,7 +192,7 @@ static struct bcsim_span locate(const void *pointer, bool hold)
 	return span;
 }
 
-static struct bcsim_span peek(const void *pointer)
+struct bcsim_span bcsim_span_peek(const void *pointer)
 {
 	return locate(pointer, false);
 }
@@ -204,7 +204,7 @@ cudaError_t bcsim_memory_free(void *pointer, enum cudaMemoryType type)
 
 	if (error || !pointer)
 		return error;
-	const struct bcsim_span span = peek(pointer);
+	const struct bcsim_span span = bcsim_span_peek(pointer);
 	const bool suits = span.type == type ||
 	                   (span.type == cudaMemoryTypeManaged && type == cudaMemoryTypeDevice);
 
@@ -221,8 +221,9 @@ cudaError_t bcsim_memory_free_on(void *pointer, cudaStream_t handle)
 		return error;
 	if (stream.capturing)
 		return cudaErrorStreamCaptureUnsupported;
-	return peek(pointer).type == cudaMemoryTypeDevice ? discard(unlist(pointer, false))
-	                                                  : cudaErrorInvalidValue;
+	return bcsim_span_peek(pointer).type == cudaMemoryTypeDevice
+	               ? discard(unlist(pointer, false))
+	               : cudaErrorInvalidValue;
 }
 
 cudaError_t bcsim_memory_register(void *pointer, size_t size)
@@ -232,7 +233,7 @@ cudaError_t bcsim_memory_register(void *pointer, size_t size)
 
 	if (error)
 		return error;
-	if (peek(pointer).type || peek((char *)pointer + size - 1).type)
+	if (bcsim_span_peek(pointer).type || bcsim_span_peek((char *)pointer + size - 1).type)
 		return cudaErrorHostMemoryAlreadyRegistered;
 	enlist(&(struct allocation){.references = 1,
 	                            .type = cudaMemoryTypeHost,

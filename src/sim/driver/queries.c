@@ -9,7 +9,6 @@
 	CALL(!driver_started() ? CUDA_ERROR_NOT_INITIALIZED \
 	     : !(output)       ? CUDA_ERROR_INVALID_VALUE   \
 	                       : (CUresult)(work))
-#define NO_DEVICE (-2)
 
 static CUresult get_current(CUdevice *device)
 {
@@ -48,12 +47,11 @@ static CUresult describe_pointer(unsigned int count, const CUpointer_attribute *
                                  void **outputs, CUdeviceptr pointer)
 {
 	const struct bcsim_span span =
-		bcsim_span_find((void *)(uintptr_t)pointer); // NOLINT(performance-no-int-to-ptr)
+		bcsim_span_peek((void *)(uintptr_t)pointer); // NOLINT(performance-no-int-to-ptr)
 	bool known = true;
 
 	for (unsigned int i = 0; i < count; i++)
 		known &= answer(&span, pointer, questions[i], outputs[i]);
-	bcsim_span_release(&span);
 	return known ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 

@@ -85,9 +85,8 @@ ncclResult_t task_check_pointer(ncclComm_t comm, const void *pointer, const char
 {
 	if (!comm_parameters()->check_pointers)
 		return ncclSuccess;
-	const struct bcsim_span span = bcsim_span_find(pointer);
+	const struct bcsim_span span = bcsim_span_peek(pointer);
 
-	bcsim_span_release(&span);
 	if (span.type == cudaMemoryTypeUnregistered)
 		return FAIL(ncclInvalidArgument, "%s : %s %p is not a valid pointer", call, role,
 		            pointer);

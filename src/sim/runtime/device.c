@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define MOST_PEERS 1024
 #define MAP_HOST_FLAG 8U /* always set */
 
 /* The fields that the simulator has an answer for. The rest are 0. */
@@ -104,7 +103,7 @@ static cudaError_t can_access_peer(int *can, int device, int peer)
 /* Every GPU can reach every other one's memory anyway. */
 static cudaError_t set_peer_access(int peer, bool enable)
 {
-	static atomic_bool enabled[MOST_PEERS][MOST_PEERS];
+	static atomic_bool enabled[MAX_DEVICES][MAX_DEVICES];
 	const int device = bcsim_current_device();
 	cudaError_t error = peer == device ? cudaErrorInvalidDevice : bcsim_context_open(device);
 
@@ -116,7 +115,7 @@ static cudaError_t set_peer_access(int peer, bool enable)
 }
 
 /* They say how the host waits, which changes no result. */
-static atomic_uint flags_of[MOST_PEERS];
+static atomic_uint flags_of[MAX_DEVICES];
 
 static cudaError_t set_flags(unsigned int flags)
 {

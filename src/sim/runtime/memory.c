@@ -4,7 +4,6 @@
 #include <string.h>
 
 #define KNOWN_HOST_ALLOC_FLAGS 7U /* portable, mapped, write-combined */
-#define NO_DEVICE (-2)
 #define PITCH_BYTES 512
 #define ATTRIBUTES_BYTES                                                         \
 	(CUDA_VERSION < 13000 ? offsetof(struct cudaPointerAttributes, reserved) \
@@ -24,7 +23,7 @@ static cudaError_t describe_pointer(struct cudaPointerAttributes *attributes, co
 
 	if (error)
 		return error;
-	const struct bcsim_span span = bcsim_span_find(pointer);
+	const struct bcsim_span span = bcsim_span_peek(pointer);
 	const struct cudaPointerAttributes found = {
 		.type = span.type,
 		.device = span.owner ? span.device : NO_DEVICE,
@@ -33,15 +32,13 @@ static cudaError_t describe_pointer(struct cudaPointerAttributes *attributes, co
 	};
 
 	memcpy(attributes, &found, ATTRIBUTES_BYTES);
-	bcsim_span_release(&span);
 	return cudaSuccess;
 }
 
 static cudaError_t get_mapped_pointer(void **mapped, void *pointer)
 {
-	const struct bcsim_span span = bcsim_span_find(pointer);
+	const struct bcsim_span span = bcsim_span_peek(pointer);
 
-	bcsim_span_release(&span);
 	if (!mapped || span.type != cudaMemoryTypeHost)
 		return cudaErrorInvalidValue;
 	*mapped = pointer;
@@ -85,9 +82,8 @@ static cudaError_t fill_rows(__typeof__(bcsim_fill) *fill, char *to, size_t pitc
 
 static cudaError_t take_hint(const void *pointer, size_t size)
 {
-	const struct bcsim_span span = bcsim_span_find(pointer);
+	const struct bcsim_span span = bcsim_span_peek(pointer);
 
-	bcsim_span_release(&span);
 	return span.type == cudaMemoryTypeManaged && size <= span.size ? cudaSuccess
 	                                                               : cudaErrorInvalidValue;
 }
